@@ -1,0 +1,2 @@
+//! A cluster power and scheduling simulator.
+fn main() {}

@@ -1,0 +1,1 @@
+//! The World, power policies and the standalone event loop.

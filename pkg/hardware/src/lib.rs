@@ -1,0 +1,1 @@
+//! The catalog, classes, profiles and cluster files.

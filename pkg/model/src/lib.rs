@@ -1,0 +1,23 @@
+//! The words that every other crate speaks: units, time, jobs and nodes.
+//!
+//! This crate holds plain data. It has no I/O and no clock, and knows no file format.
+
+mod behaviour;
+mod job;
+mod node;
+mod placement;
+mod resources;
+mod selector;
+mod time;
+mod units;
+
+pub use behaviour::{Behaviour, CpuClass, GpuClass};
+pub use job::{Demand, Ending, Gang, Intent, Job, JobKey, Owner, PodRequest, Text, Work};
+pub use node::{GpuOffer, GpuSharing, Labels, Node, NodeId, Tier};
+pub use placement::{Placement, Slice};
+pub use resources::{Bytes, Cores, Resources};
+pub use selector::{
+    Constraints, Operator, Requirement, Selector, SelectorTerm, Taint, TaintEffect, Toleration,
+};
+pub use time::{Span, Time};
+pub use units::{BadValue, Celsius, Joules, Watts};

@@ -1,0 +1,95 @@
+//! A node as a scheduler sees it.
+
+use std::collections::BTreeMap;
+
+use crate::{Cores, Resources, Taint, Text};
+
+/// Kubernetes labels or annotations.
+pub type Labels = BTreeMap<String, String>;
+
+/// A node's number. The nodes of a standalone run are numbered from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    /// The number as a table index.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What a node offers to jobs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Node {
+    /// Unique in its cluster.
+    pub name: String,
+    /// All its cores. Utilisation is measured against these, and batch jobs may hold them all.
+    pub cores: Cores,
+    /// What pods may request in total.
+    pub allocatable: Resources,
+    /// How its GPUs are offered.
+    pub gpu_offer: GpuOffer,
+    /// For selectors and affinity.
+    pub labels: Labels,
+    /// These keep off the pods that do not tolerate them.
+    pub taints: Vec<Taint>,
+}
+
+/// How a node offers its GPUs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct GpuOffer {
+    /// The Kubernetes name of a unit, such as `amd.com/gpu`. Empty without GPUs.
+    pub resource: Text,
+    /// What a unit is.
+    pub sharing: GpuSharing,
+}
+
+/// How a GPU is divided into the units that jobs request.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum GpuSharing {
+    /// A unit is a device.
+    #[default]
+    Whole,
+    /// Each device is cut into so many fixed slices (MIG).
+    Sliced(u32),
+    /// So many jobs may take turns on each device.
+    TimeShared(u32),
+}
+
+impl GpuSharing {
+    /// How many units one device makes.
+    #[inline]
+    pub fn units_per_device(self) -> u32 {
+        match self {
+            Self::Whole => 1,
+            Self::Sliced(units) | Self::TimeShared(units) => units.max(1),
+        }
+    }
+}
+
+/// What a power policy has made of a node.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// At full speed, and open to every job.
+    #[default]
+    Performance,
+    /// At full speed until its performance jobs end, and closed to new ones.
+    Draining,
+    /// Slowed, and closed to performance jobs.
+    Eco,
+}
+
+impl Tier {
+    /// The label that tells pods a node's tier.
+    pub const LABEL: &'static str = "joulie.io/power-profile";
+
+    /// The value of [`Tier::LABEL`]. A draining node already reads `eco`, which keeps new
+    /// performance pods off it.
+    pub const fn label_value(self) -> &'static str {
+        match self {
+            Self::Performance => "performance",
+            Self::Draining | Self::Eco => "eco",
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns Kubernetes Nodes and pods into simulated load.

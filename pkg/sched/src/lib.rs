@@ -1,0 +1,1 @@
+//! Queue order, backfilling and placement.
