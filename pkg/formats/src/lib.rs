@@ -4,6 +4,9 @@
 //! simulates nothing and writes nothing.
 
 mod error;
+pub mod quantity;
+pub mod selector;
+pub mod text;
 mod variables;
 
 pub use error::{InputError, excerpt};

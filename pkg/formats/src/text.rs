@@ -1,0 +1,100 @@
+//! The one way in which files are opened.
+//!
+//! Whatever a file was saved as, a reader sees UTF-8 with `\n` line ends. Gzip, a byte order mark
+//! and UTF-16 are all found from the content. The path `-` is standard input.
+
+mod decode;
+mod source;
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::InputError;
+pub(crate) use source::Source;
+
+const MIB: usize = 1 << 20;
+const LARGEST_DOCUMENT: usize = 64 * MIB;
+
+/// The whole of a document of at most 64 MiB.
+pub fn read_to_string(path: &Path) -> Result<String, InputError> {
+    let source = Source::new(path)?;
+    let mut bytes = Vec::new();
+    let mut text = source.open()?.take(LARGEST_DOCUMENT as u64 + 1);
+    text.read_to_end(&mut bytes).map_err(|error| InputError::new(&source, error))?;
+    if bytes.len() > LARGEST_DOCUMENT {
+        let problem = format!("is over the limit of {} MiB", LARGEST_DOCUMENT / MIB);
+        return Err(InputError::new(&source, problem));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = memchr::memchr_iter(b'\n', valid).count() as u64 + 1;
+        InputError::new(&source, "is not UTF-8 or UTF-16 text").at_line(line)
+    })
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use std::io::Write;
+
+    use flate2::{Compression, write::GzEncoder};
+
+    use super::*;
+
+    pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    /// The same text, as various programs would save it.
+    pub(crate) fn savings(text: &str) -> Vec<Vec<u8>> {
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let (first, second) = text.as_bytes().split_at(text.len() / 2);
+        let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            text.encode_utf16().flat_map(order).collect()
+        };
+        vec![
+            text.replace('\n', "\r").into(),
+            text.replace('\n', "\r\n").into(),
+            utf16(&windows, u16::to_le_bytes),
+            utf16(&windows, u16::to_be_bytes),
+            utf16(text, u16::to_le_bytes),
+            utf16(text, u16::to_be_bytes),
+            gzip(&utf16(&windows, u16::to_le_bytes)),
+            [gzip(first), gzip(second)].concat(),
+            windows.into(),
+        ]
+    }
+
+    fn read(bytes: &[u8]) -> Result<String, String> {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(bytes).unwrap();
+        read_to_string(file.path()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_way_of_saving_reads_the_same() {
+        let text = "name: Zürich 🌍\n\nnodes: 4\n".repeat(1_000);
+        for (index, bytes) in savings(&text).iter().enumerate() {
+            assert!(read(bytes) == Ok(text.clone()), "saving {index}");
+        }
+        assert_eq!(read(b"").as_deref(), Ok(""));
+    }
+
+    #[test]
+    fn a_damaged_file_is_refused() {
+        let whole = gzip(b"nodes: 4\n");
+        let mut corrupt = whole.clone();
+        corrupt[whole.len() - 6] ^= 1;
+        assert!(read(&whole[..whole.len() - 1]).unwrap_err().contains("gzip data is cut short"));
+        assert!(read(&corrupt).unwrap_err().contains("gzip data is corrupt"));
+        assert!(read(b"a\nZ\xfcrich").unwrap_err().ends_with(":2: is not UTF-8 or UTF-16 text"));
+        assert!(read(b"PK\x03\x04rest").unwrap_err().contains("zip archive"));
+    }
+
+    #[test]
+    fn a_document_has_a_largest_size() {
+        let members = gzip(&[b' '; MIB]).repeat(LARGEST_DOCUMENT / MIB + 1);
+        assert!(read(&members).unwrap_err().ends_with("is over the limit of 64 MiB"));
+    }
+}

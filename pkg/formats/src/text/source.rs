@@ -1,0 +1,125 @@
+//! An input that can be read more than once.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::MIB;
+use super::decode::{Stream, decode};
+use crate::InputError;
+
+const MOST_KEPT: usize = 1_024 * MIB;
+
+/// A file, a pipe or standard input. It displays as its name.
+#[derive(Clone)]
+pub(crate) struct Source {
+    name: Arc<str>,
+    store: Store,
+}
+
+#[derive(Clone)]
+enum Store {
+    File { path: Arc<PathBuf>, size: u64 },
+    Pipe(Arc<Mutex<Pipe>>),
+}
+
+impl Source {
+    pub(crate) fn new(path: &Path) -> Result<Self, InputError> {
+        let pipe = |rest| Store::Pipe(Arc::new(Mutex::new(Pipe { kept: Vec::new(), rest })));
+        if path == Path::new("-") {
+            return Ok(Self { name: "standard input".into(), store: pipe(Box::new(io::stdin())) });
+        }
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|error| InputError::new(&name, error))?;
+        let store = match file.metadata().map_err(|error| InputError::new(&name, error))? {
+            kind if kind.is_dir() => return Err(InputError::new(name, "is a folder, not a file")),
+            kind if kind.is_file() => Store::File { path: Arc::new(path.into()), size: kind.len() },
+            _ => pipe(Box::new(file)),
+        };
+        Ok(Self { name: name.into(), store })
+    }
+
+    /// The text from its start.
+    pub(crate) fn open(&self) -> Result<Stream, InputError> {
+        self.open_counting(Arc::default())
+    }
+
+    /// The same, adding each stored byte that is read to `count`.
+    pub(crate) fn open_counting(&self, count: Arc<AtomicU64>) -> Result<Stream, InputError> {
+        let stored: io::Result<Stream> = match &self.store {
+            Store::File { path, .. } => File::open(&**path).map(|file| Box::new(file) as Stream),
+            Store::Pipe(pipe) => Ok(Box::new(Replay { pipe: pipe.clone(), position: 0 })),
+        };
+        stored
+            .and_then(|stored| decode(Box::new(Counted { stored, count })))
+            .map_err(|error| InputError::new(self, error))
+    }
+
+    /// The size as stored, which a pipe does not tell.
+    pub(crate) fn size(&self) -> Option<u64> {
+        match self.store {
+            Store::File { size, .. } => Some(size),
+            Store::Pipe(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)
+    }
+}
+
+/// A pipe gives each byte once, so they are kept for the next reader.
+struct Pipe {
+    kept: Vec<u8>,
+    rest: Stream,
+}
+
+struct Replay {
+    pipe: Arc<Mutex<Pipe>>,
+    position: usize,
+}
+
+impl Read for Replay {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut pipe = self.pipe.lock().unwrap_or_else(PoisonError::into_inner);
+        let length = if self.position < pipe.kept.len() {
+            (&pipe.kept[self.position..]).read(buffer)?
+        } else {
+            let length = pipe.rest.read(buffer)?;
+            if pipe.kept.len() + length > MOST_KEPT || pipe.kept.try_reserve(length).is_err() {
+                return Err(io::Error::other(format!(
+                    "is too much to keep from a pipe (the limit is {} MiB); save it as a file",
+                    MOST_KEPT / MIB
+                )));
+            }
+            pipe.kept.extend_from_slice(&buffer[..length]);
+            length
+        };
+        self.position += length;
+        Ok(length)
+    }
+}
+
+struct Counted {
+    stored: Stream,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.stored.read(buffer)?;
+        self.count.fetch_add(length as u64, Relaxed);
+        Ok(length)
+    }
+}
