@@ -1,0 +1,112 @@
+//! Gathers gangs, and turns away what could not start even on the empty cluster.
+
+use std::collections::HashMap;
+
+use kwatt_model::{Demand, Job, JobKey, NodeId, Resources, Tier, Time};
+
+use super::cluster::Cluster;
+use super::filter::Filters;
+use super::plan::Plan;
+use super::queue::{Entry, Need, Pod};
+use super::{Tiers, place};
+use crate::{Backfill, Rejection, Unfit};
+
+#[derive(Debug, Clone)]
+pub(super) struct Admission {
+    tiers: Tiers,
+    /// The cluster with nothing running.
+    empty: Cluster,
+    /// The gangs that still lack a member, by id.
+    gathering: HashMap<u64, Gathering>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Gathering {
+    members: Entry,
+    /// What is wrong with the first member that fits nowhere.
+    flaw: Option<Unfit>,
+}
+
+impl Admission {
+    pub(super) fn new(empty: Cluster, tiers: Tiers) -> Self {
+        Self { tiers, empty, gathering: HashMap::new() }
+    }
+
+    pub(super) fn set_tier(&mut self, node: NodeId, tier: Tier) {
+        if self.tiers == Tiers::Fixed {
+            self.empty.set_tier(node, tier);
+        }
+    }
+
+    /// The entry that joins the queue with this job. `None` while its gang is incomplete.
+    pub(super) fn admit(
+        &mut self,
+        key: JobKey,
+        job: &Job,
+        filters: &mut Filters,
+    ) -> Result<Option<Entry>, Rejection> {
+        let alone = |reason| Rejection { jobs: vec![key], reason };
+        let Demand::Pod(request) = &job.demand else {
+            return Err(alone(Unfit::WrongKind { asked: "nodes or cores", scheduled: "pods" }));
+        };
+        let pod = Pod {
+            key,
+            filter: filters.of(request, job.intent.is_performance()),
+            need: Need { request: request.resources, estimate: job.estimate() },
+        };
+        let fit = self.check(pod, &request.gpu_resource, filters);
+        let Some(gang) = request.gang.filter(|gang| gang.size > 1) else {
+            return fit.map(|()| Some(Entry::from([pod]))).map_err(alone);
+        };
+
+        let mut gathering = self.gathering.remove(&gang.id).unwrap_or_default();
+        gathering.members.push(pod);
+        let blame = |reason| Unfit::GangMember { member: job.id.clone(), reason: Box::new(reason) };
+        gathering.flaw = gathering.flaw.or_else(|| fit.err().map(blame));
+        if gathering.members.len() < gang.size as usize {
+            self.gathering.insert(gang.id, gathering);
+            return Ok(None);
+        }
+        let Gathering { members, flaw } = gathering;
+        match flaw.map_or_else(|| self.check_together(&members, filters), Err) {
+            Ok(()) => Ok(Some(members)),
+            Err(reason) => {
+                Err(Rejection { jobs: members.iter().map(|pod| pod.key).collect(), reason })
+            }
+        }
+    }
+
+    /// The pod under the kindest tiers that it may meet.
+    fn at_best(&self, pod: Pod, filters: &Filters) -> Pod {
+        match self.tiers {
+            Tiers::Fixed => pod,
+            Tiers::Changing => Pod { filter: filters.in_any_tier(pod.filter), ..pod },
+        }
+    }
+
+    fn check(&self, pod: Pod, gpu_resource: &str, filters: &Filters) -> Result<(), Unfit> {
+        let filter = &filters[self.at_best(pod, filters).filter];
+        let fits = |request| self.empty.has_room(filter, request, 1, |_| true);
+        let request = pod.need.request;
+        if fits(request) {
+            Ok(())
+        } else if request.gpus > 0 && !filters.offers(gpu_resource) {
+            Err(Unfit::NoSuchGpu { resource: gpu_resource.into() })
+        } else if fits(Resources::default()) {
+            Err(Unfit::TooLarge { request })
+        } else {
+            Err(Unfit::NoNodeAdmits)
+        }
+    }
+
+    fn check_together(&mut self, gang: &[Pod], filters: &Filters) -> Result<(), Unfit> {
+        let gang: Entry = gang.iter().map(|&pod| self.at_best(pod, filters)).collect();
+        let mut unreserved = Plan::new(Backfill::FirstFit, Time::ZERO);
+        let seats = place(&gang, &mut self.empty, filters, &mut unreserved)
+            .ok_or(Unfit::GangTooLarge { size: gang.len() })?;
+        for (pod, node) in gang.iter().zip(seats) {
+            self.empty.give_back(node, pod.need.request);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,218 @@
+//! What is free on each node, indexed so that the best node for a pod is found without a scan.
+//!
+//! Among nodes of one size and tier the score falls as cores are used. Each such group is kept in
+//! order of use, so only the first node with room in each group has to be scored.
+
+use std::collections::BTreeMap;
+
+use kwatt_model::{Cores, Node, NodeId, Resources, Tier};
+
+use super::filter::{Filter, TIERS};
+use super::score::{Prospect, score};
+use crate::tree::{BestCase, Tree};
+
+#[derive(Debug, Clone)]
+pub(super) struct Cluster {
+    hosts: Vec<Host>,
+    kinds: Vec<Kind>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Host {
+    kind: usize,
+    tier: Tier,
+    free: Resources,
+}
+
+/// The nodes with the same allocatable cores and kind of GPU.
+#[derive(Debug, Clone)]
+struct Kind {
+    cores: Cores,
+    by_tier: [Group; 3],
+    /// How many are not eco, and the thousandths of a core used on those. Sums of integers do not
+    /// drift, nor depend on the order of events.
+    fast_nodes: u32,
+    fast_used: u128,
+}
+
+/// Nodes by cores used, then by number.
+type Group = Tree<(Cores, NodeId), Vacancy>;
+
+#[derive(Debug, Clone, Copy)]
+struct Vacancy {
+    node: NodeId,
+    free: Resources,
+}
+
+impl BestCase for Vacancy {
+    fn best_case(self, other: Self) -> Self {
+        let free = Resources {
+            cores: self.free.cores.max(other.free.cores),
+            memory: self.free.memory.max(other.free.memory),
+            gpus: self.free.gpus.max(other.free.gpus),
+        };
+        Self { node: self.node.min(other.node), free }
+    }
+}
+
+impl Cluster {
+    /// An idle cluster with every node in [`Tier::Performance`].
+    pub(super) fn new(nodes: &[Node]) -> Self {
+        let mut cluster = Self { hosts: Vec::new(), kinds: Vec::new() };
+        let mut kinds = BTreeMap::new();
+        for (number, node) in (0..).zip(nodes) {
+            let cores = node.allocatable.cores;
+            let kind = *kinds.entry((cores, &node.gpu_offer.resource)).or_insert_with(|| {
+                let by_tier = TIERS.map(|_| Tree::new());
+                cluster.kinds.push(Kind { cores, by_tier, fast_nodes: 0, fast_used: 0 });
+                cluster.kinds.len() - 1
+            });
+            cluster.hosts.push(Host { kind, tier: Tier::Performance, free: node.allocatable });
+            cluster.list(NodeId(number));
+        }
+        cluster
+    }
+
+    pub(super) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.hosts.len() as u32).map(NodeId)
+    }
+
+    pub(super) fn tier(&self, node: NodeId) -> Tier {
+        self.hosts[node.index()].tier
+    }
+
+    pub(super) fn free(&self, node: NodeId) -> Resources {
+        self.hosts[node.index()].free
+    }
+
+    /// Whether the node passes the filter in its present tier.
+    pub(super) fn admits(&self, node: NodeId, filter: &Filter) -> bool {
+        filter.admits(node, self.tier(node))
+    }
+
+    pub(super) fn set_tier(&mut self, node: NodeId, tier: Tier) {
+        self.change(node, |host| host.tier = tier);
+    }
+
+    pub(super) fn take(&mut self, node: NodeId, request: Resources) {
+        self.change(node, |host| host.free -= request);
+    }
+
+    pub(super) fn give_back(&mut self, node: NodeId, request: Resources) {
+        self.change(node, |host| host.free += request);
+    }
+
+    /// Whether so many pods with this request fit at once on nodes that are `allowed`.
+    pub(super) fn has_room(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        pods: u64,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> bool {
+        let mut missing = pods;
+        self.groups(filter).any(|(_, tier, group)| {
+            let completes = |vacancy: &Vacancy| {
+                if filter.admits(vacancy.node, tier) && allowed(vacancy.node) {
+                    let copies = if missing == 1 { 1 } else { copies(request, vacancy.free) };
+                    missing = missing.saturating_sub(copies);
+                }
+                missing == 0
+            };
+            group.find(None, |vacancy| request.fits_in(vacancy.free), completes).is_some()
+        })
+    }
+
+    /// The `allowed` node with room that scores highest. Ties go to the lowest number.
+    pub(super) fn best(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        // The least used node of a group that has room and a number below `below`.
+        let emptiest = |tier, group: &Group, below: u32| {
+            let suitable = |it: &Vacancy| it.node.0 < below && request.fits_in(it.free);
+            let accept = |it: &Vacancy| filter.admits(it.node, tier) && allowed(it.node);
+            group.find(None, suitable, accept).map(|(key, _)| key)
+        };
+        let (performance, pod_cores) = (filter.performance, request.cores);
+        let pressure = if performance { 0.0 } else { self.pressure() };
+        let scored = self.groups(filter).filter_map(|(node_cores, tier, group)| {
+            let (used_cores, node) = emptiest(tier, group, u32::MAX)?;
+            let prospect =
+                Prospect { node_cores, used_cores, tier, pod_cores, performance, pressure };
+            Some((score(prospect), node))
+        });
+        let (top, mut best) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
+        if top > 0.0 {
+            return Some(best);
+        }
+
+        // The clamp has made every node with room tie at 0. Bisect for the lowest number.
+        for (_, tier, group) in self.groups(filter) {
+            let (mut lowest, mut below) = (0, best.0);
+            while lowest < best.0 {
+                match emptiest(tier, group, below) {
+                    Some((_, node)) => best = node,
+                    None => lowest = below,
+                }
+                below = best.0 - best.0.saturating_sub(lowest) / 2;
+            }
+        }
+        Some(best)
+    }
+
+    /// The groups that may hold a node for this filter, each with its nodes' cores and tier.
+    fn groups<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = (Cores, Tier, &'a Group)> {
+        filter.tiers().iter().flat_map(|&tier| {
+            self.kinds.iter().map(move |kind| (kind.cores, tier, &kind.by_tier[tier as usize]))
+        })
+    }
+
+    /// The mean share of cores used on the nodes that are not eco, in percent.
+    fn pressure(&self) -> f64 {
+        let (mut percent, mut nodes) = (0.0, 0);
+        for kind in &self.kinds {
+            percent += kind.fast_used as f64 / kind.cores.as_millis().max(1) as f64 * 100.0;
+            nodes += kind.fast_nodes;
+        }
+        percent / f64::from(nodes.max(1))
+    }
+
+    fn change(&mut self, node: NodeId, change: impl FnOnce(&mut Host)) {
+        self.unlist(node);
+        change(&mut self.hosts[node.index()]);
+        self.list(node);
+    }
+
+    fn list(&mut self, node: NodeId) {
+        let Host { kind, tier, free } = self.hosts[node.index()];
+        let kind = &mut self.kinds[kind];
+        let used = kind.cores - free.cores;
+        kind.by_tier[tier as usize].insert((used, node), Vacancy { node, free });
+        if tier != Tier::Eco {
+            kind.fast_nodes += 1;
+            kind.fast_used += u128::from(used.as_millis());
+        }
+    }
+
+    fn unlist(&mut self, node: NodeId) {
+        let Host { kind, tier, free } = self.hosts[node.index()];
+        let kind = &mut self.kinds[kind];
+        let used = kind.cores - free.cores;
+        kind.by_tier[tier as usize].remove((used, node));
+        if tier != Tier::Eco {
+            kind.fast_nodes -= 1;
+            kind.fast_used -= u128::from(used.as_millis());
+        }
+    }
+}
+
+/// How many times `request` fits in `room`.
+fn copies(request: Resources, room: Resources) -> u64 {
+    let times = |asked: u64, free: u64| free.checked_div(asked).unwrap_or(u64::MAX);
+    times(request.cores.as_millis(), room.cores.as_millis())
+        .min(times(request.memory.get(), room.memory.get()))
+        .min(times(request.gpus.into(), room.gpus.into()))
+}

@@ -1,0 +1,217 @@
+//! The scheduler for pods: filter the nodes, score those that are left, and take the best.
+
+mod admission;
+mod cluster;
+mod filter;
+mod plan;
+mod queue;
+mod score;
+
+use kwatt_model::{Job, JobKey, Node, NodeId, Placement, Resources, Tier, Time};
+use smallvec::SmallVec;
+
+use self::admission::Admission;
+use self::cluster::Cluster;
+use self::filter::Filters;
+use self::plan::{Held, Plan, Seats};
+use self::queue::{Need, Pod, Queue, Shape};
+use crate::rules::Ticket;
+use crate::running::Running;
+use crate::timeline::planned_end;
+use crate::{Backfill, Rejection, Rules, Scheduler, Start};
+
+/// Whether nodes change tier during a run, which decides what can never fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tiers {
+    /// They are set before the first job arrives. A pod that they leave no node is rejected.
+    Fixed,
+    /// They may change at any time. A pod waits if some node would take it in some tier.
+    Changing,
+}
+
+/// Schedules pods, alone or in gangs, on shared nodes.
+#[derive(Debug, Clone)]
+pub struct PodScheduler {
+    rules: Rules,
+    filters: Filters,
+    admission: Admission,
+    cluster: Cluster,
+    queue: Queue,
+    running: Running<Held>,
+    arrivals: u64,
+    changed: bool,
+}
+
+/// The first entry of a line that had room when the line was last searched.
+#[derive(Debug, Clone, Copy)]
+struct Hopeful {
+    ticket: Ticket,
+    shape: Shape,
+    need: Need,
+}
+
+impl PodScheduler {
+    /// A scheduler for these nodes, which are numbered from 0 in this order.
+    pub fn new<'a>(nodes: impl IntoIterator<Item = &'a Node>, rules: Rules, tiers: Tiers) -> Self {
+        let nodes: Vec<Node> = nodes.into_iter().cloned().collect();
+        let cluster = Cluster::new(&nodes);
+        Self {
+            rules,
+            filters: Filters::new(nodes),
+            admission: Admission::new(cluster.clone(), tiers),
+            cluster,
+            queue: Queue::default(),
+            running: Running::new(),
+            arrivals: 0,
+            changed: false,
+        }
+    }
+
+    /// Notes that a node may take pods that it did not take before.
+    fn reopen(&mut self, node: NodeId) {
+        let (cluster, filters) = (&self.cluster, &self.filters);
+        let free = cluster.free(node);
+        self.queue.wake(|shape, least| {
+            least.request.fits_in(free) && cluster.admits(node, &filters[shape.filter])
+        });
+        self.changed = true;
+    }
+
+    fn start_in_order(&mut self, now: Time, starts: &mut Vec<Start>) {
+        let mut plan = Plan::new(Backfill::None, now);
+        while let Some(head) = self.queue.head()
+            && self.try_start(head, &mut plan, starts)
+        {}
+    }
+
+    /// Goes through the queue once, in order, leaping over the entries that have no room.
+    fn sweep(&mut self, now: Time, starts: &mut Vec<Start>) {
+        if self.rules.backfill.reserves() {
+            // What held a line back may have been a reservation, and those are made afresh.
+            self.queue.wake(|_, _| true);
+        }
+        let mut plan = Plan::new(self.rules.backfill, now);
+        let mut planned = None;
+        let awake = self.queue.take_awake().into_iter();
+        let mut hopefuls: SmallVec<[Hopeful; 8]> =
+            awake.filter_map(|shape| self.next_hopeful(shape, None, &plan)).collect();
+
+        while let Some(first) = (0..hopefuls.len()).min_by_key(|&index| hopefuls[index].ticket) {
+            let hopeful @ Hopeful { ticket, shape, need } = hopefuls.swap_remove(first);
+            if self.reserve_ahead_of(hopeful, &mut plan, &mut planned)
+                && !self.try_start(ticket, &mut plan, starts)
+                && self.has_room(shape, need, &plan)
+            {
+                // A gang that failed in spite of the room. Any change, even a start, may send its
+                // first members elsewhere and let the rest fit.
+                self.queue.wake(|line, _| line == shape);
+            }
+            hopefuls.extend(self.next_hopeful(shape, Some(ticket), &plan));
+        }
+    }
+
+    fn next_hopeful(&self, shape: Shape, after: Option<Ticket>, plan: &Plan) -> Option<Hopeful> {
+        let (ticket, need) =
+            self.queue.find(shape, after, |&need| self.has_room(shape, need, plan))?;
+        Some(Hopeful { ticket, shape, need })
+    }
+
+    fn has_room(&self, shape: Shape, need: Need, plan: &Plan) -> bool {
+        let allowed = |node| plan.allows(node, need);
+        self.cluster.has_room(&self.filters[shape.filter], need.request, shape.pods, allowed)
+    }
+
+    /// Makes the reservations due to the entries between `planned` and `hopeful`, which are all
+    /// blocked. Gives up, and returns false, as soon as they leave the hopeful no room.
+    fn reserve_ahead_of(
+        &self,
+        hopeful: Hopeful,
+        plan: &mut Plan,
+        planned: &mut Option<Ticket>,
+    ) -> bool {
+        while plan.is_open()
+            && let Some((ticket, entry)) = self.queue.next(*planned)
+            && ticket < hopeful.ticket
+        {
+            if !self.has_room(hopeful.shape, hopeful.need, plan) {
+                return false;
+            }
+            plan.reserve(entry, &self.cluster, &self.filters, &self.running);
+            *planned = Some(ticket);
+        }
+        true
+    }
+
+    fn try_start(&mut self, ticket: Ticket, plan: &mut Plan, starts: &mut Vec<Start>) -> bool {
+        let Some(entry) = self.queue.get(ticket) else { return false };
+        let Some(seats) = place(entry, &mut self.cluster, &self.filters, plan) else {
+            return false;
+        };
+        for (&Pod { key, need: Need { request, estimate }, .. }, node) in entry.iter().zip(seats) {
+            let Resources { cores, gpus, .. } = request;
+            self.running
+                .insert(key, Held { node, request, end: planned_end(plan.now(), estimate) });
+            starts.push(Start { job: key, placement: Placement::on(node, cores, gpus) });
+        }
+        self.queue.remove(ticket);
+        true
+    }
+}
+
+/// Gives each pod in turn the best node that the plan allows it, or leaves everything as it was.
+fn place(
+    entry: &[Pod],
+    cluster: &mut Cluster,
+    filters: &Filters,
+    plan: &mut Plan,
+) -> Option<Seats> {
+    let best = |plan: &Plan, &Pod { filter, need, .. }: &Pod| {
+        let node = cluster.best(&filters[filter], need.request, |node| plan.allows(node, need))?;
+        cluster.take(node, need.request);
+        Some(node)
+    };
+    let seated = plan.seat(entry, plan.now(), best);
+    if let Err(taken) = &seated {
+        for (pod, &node) in entry.iter().zip(taken) {
+            cluster.give_back(node, pod.need.request);
+        }
+    }
+    seated.ok()
+}
+
+impl Scheduler for PodScheduler {
+    fn submit(&mut self, key: JobKey, job: &Job) -> Result<(), Rejection> {
+        if let Some(entry) = self.admission.admit(key, job, &mut self.filters)? {
+            let longest = entry.iter().map(|pod| pod.need.estimate).max().unwrap_or_default();
+            self.queue.insert(self.rules.priority.ticket(key, longest, self.arrivals), entry);
+            self.arrivals += 1;
+            self.changed = true;
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, key: JobKey) {
+        let Some(Held { node, request, .. }) = self.running.remove(key) else { return };
+        self.cluster.give_back(node, request);
+        self.reopen(node);
+    }
+
+    fn set_tier(&mut self, node: NodeId, tier: Tier) {
+        if self.cluster.tier(node) != tier {
+            self.cluster.set_tier(node, tier);
+            self.admission.set_tier(node, tier);
+            self.reopen(node);
+        }
+    }
+
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) {
+        while std::mem::take(&mut self.changed) {
+            let before = starts.len();
+            match self.rules.backfill {
+                Backfill::None => self.start_in_order(now, starts),
+                _ => self.sweep(now, starts),
+            }
+            self.changed = starts.len() > before;
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The reservations of blocked pods, node by node. A plan lasts for one sweep of the queue.
+
+use kwatt_model::{NodeId, Resources, Time};
+use smallvec::SmallVec;
+
+use super::cluster::Cluster;
+use super::filter::Filters;
+use super::queue::{Need, Pod};
+use crate::Backfill;
+use crate::running::Running;
+use crate::timeline::{Timeline, planned_end, replanned_end};
+
+/// What a running pod holds.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Held {
+    pub(super) node: NodeId,
+    pub(super) request: Resources,
+    pub(super) end: Time,
+}
+
+/// A node for each pod of an entry.
+pub(super) type Seats = SmallVec<[NodeId; 4]>;
+
+#[derive(Debug)]
+pub(super) struct Plan {
+    backfill: Backfill,
+    now: Time,
+    /// One for each node. Most sweeps reserve nothing, so they are made on first use.
+    timelines: Vec<Timeline<Resources>>,
+    /// When a gang might start: now, and every planned end.
+    openings: Vec<Time>,
+    /// The start of the first reservation.
+    shadow: Option<Time>,
+}
+
+impl Plan {
+    pub(super) fn new(backfill: Backfill, now: Time) -> Self {
+        Self { backfill, now, timelines: Vec::new(), openings: Vec::new(), shadow: None }
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Whether the next blocked entry is due a reservation.
+    pub(super) fn is_open(&self) -> bool {
+        match self.backfill {
+            Backfill::None | Backfill::FirstFit => false,
+            Backfill::Easy | Backfill::Barrier => self.shadow.is_none(),
+            Backfill::Conservative => true,
+        }
+    }
+
+    /// Whether a pod that fits on `node` may start there now.
+    pub(super) fn allows(&self, node: NodeId, need: Need) -> bool {
+        match (self.shadow, self.backfill) {
+            (None, _) => true,
+            (Some(shadow), Backfill::Barrier) => planned_end(self.now, need.estimate) < shadow,
+            _ => self.timelines[node.index()].has_room(self.now, need.estimate, need.request),
+        }
+    }
+
+    /// Gives each pod in turn the node that `choose` picks, and holds it from `start`. If one finds
+    /// no node, nothing is held, and the error has the nodes of those before it.
+    pub(super) fn seat(
+        &mut self,
+        entry: &[Pod],
+        start: Time,
+        mut choose: impl FnMut(&Self, &Pod) -> Option<NodeId>,
+    ) -> Result<Seats, Seats> {
+        let mut seats = Seats::new();
+        for pod in entry {
+            let Some(node) = choose(self, pod) else {
+                for (Pod { need, .. }, node) in entry.iter().zip(&seats) {
+                    if let Some(timeline) = self.timelines.get_mut(node.index()) {
+                        timeline.unhold(start, need.estimate, need.request);
+                    }
+                }
+                return Err(seats);
+            };
+            if let Some(timeline) = self.timelines.get_mut(node.index()) {
+                timeline.hold(start, pod.need.estimate, pod.need.request);
+            }
+            seats.push(node);
+        }
+        if !self.timelines.is_empty() {
+            self.openings.extend(entry.iter().map(|pod| planned_end(start, pod.need.estimate)));
+        }
+        Ok(seats)
+    }
+
+    /// Reserves the earliest placement of a blocked entry, if it has any under the present tiers.
+    pub(super) fn reserve(
+        &mut self,
+        entry: &[Pod],
+        cluster: &Cluster,
+        filters: &Filters,
+        running: &Running<Held>,
+    ) {
+        if self.timelines.is_empty() {
+            self.look_ahead(cluster, running);
+        }
+        let open_to = |pod: &Pod| {
+            let filter = &filters[pod.filter];
+            cluster.nodes().filter(move |&node| cluster.admits(node, filter))
+        };
+        let start = if let [pod] = entry {
+            self.earliest(pod.need, open_to(pod)).map(|(start, node)| {
+                self.timelines[node.index()].hold(start, pod.need.estimate, pod.need.request);
+                self.openings.push(planned_end(start, pod.need.estimate));
+                start
+            })
+        } else {
+            self.reserve_gang(entry, open_to)
+        };
+        self.shadow = self.shadow.or(start);
+    }
+
+    fn look_ahead(&mut self, cluster: &Cluster, running: &Running<Held>) {
+        let now = self.now;
+        self.timelines =
+            cluster.nodes().map(|node| Timeline::new(now, cluster.free(node))).collect();
+        self.openings.push(now);
+        for held in running.iter() {
+            self.timelines[held.node.index()].expect(held.end, held.request);
+            self.openings.push(replanned_end(held.end, now));
+        }
+    }
+
+    /// The first slot on any of these nodes. Ties go to the lowest number.
+    fn earliest(&self, need: Need, nodes: impl Iterator<Item = NodeId>) -> Option<(Time, NodeId)> {
+        nodes.fold(None, |best, node| {
+            let latest = best.map_or(Time::NEVER, |(start, _)| start);
+            let start = self.timelines[node.index()].earliest(need.estimate, need.request, latest);
+            best.into_iter().chain(start.map(|start| (start, node))).min()
+        })
+    }
+
+    /// Holds the first opening at which each member in turn finds room on the lowest-numbered node.
+    fn reserve_gang<Nodes: Iterator<Item = NodeId>>(
+        &mut self,
+        gang: &[Pod],
+        open_to: impl Fn(&Pod) -> Nodes,
+    ) -> Option<Time> {
+        let mut soonest = self.now;
+        for pod in gang {
+            soonest = soonest.max(self.earliest(pod.need, open_to(pod))?.0);
+        }
+        self.openings.sort();
+        self.openings.dedup();
+        let first = self.openings.partition_point(|&opening| opening < soonest);
+        (first..self.openings.len()).find_map(|index| {
+            let start = self.openings[index];
+            let lowest = |plan: &Self, pod: &Pod| {
+                let Need { request, estimate } = pod.need;
+                open_to(pod)
+                    .find(|node| plan.timelines[node.index()].has_room(start, estimate, request))
+            };
+            self.seat(gang, start, lowest).is_ok().then_some(start)
+        })
+    }
+}

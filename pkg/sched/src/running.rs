@@ -1,0 +1,28 @@
+//! What each running job holds.
+
+use kwatt_model::JobKey;
+
+/// A record for each running job.
+#[derive(Debug, Clone)]
+pub(crate) struct Running<T>(Vec<Option<T>>);
+
+impl<T> Running<T> {
+    pub(crate) fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub(crate) fn insert(&mut self, key: JobKey, record: T) {
+        if self.0.len() <= key.index() {
+            self.0.resize_with(key.index() + 1, || None);
+        }
+        self.0[key.index()] = Some(record);
+    }
+
+    pub(crate) fn remove(&mut self, key: JobKey) -> Option<T> {
+        self.0.get_mut(key.index())?.take()
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().flatten()
+    }
+}
