@@ -30,9 +30,10 @@ impl Facility {
         self.mean + self.amplitude * self.phase(age).sin()
     }
 
-    /// The warmest that the room gets.
-    pub fn warmest(&self) -> Celsius {
-        self.mean + Celsius(self.amplitude.0.abs())
+    /// The air at a node that is `offset` warmer than the room, `age` after the start.
+    #[inline]
+    pub fn inlet(&self, age: Span, offset: Celsius) -> Inlet<'_> {
+        Inlet { room: self, age, offset }
     }
 
     /// Facility power over IT power, when `load` of the installed power is drawn.
@@ -64,6 +65,31 @@ impl Facility {
             mean: 1.08 + 0.04 * load + per_degree * (self.mean.0 - 15.0),
             amplitude: per_degree * self.amplitude.0,
         }
+    }
+}
+
+/// The air that enters one node at one instant. Its temperature is worked out only on demand.
+#[derive(Debug, Clone, Copy)]
+pub struct Inlet<'a> {
+    room: &'a Facility,
+    age: Span,
+    offset: Celsius,
+}
+
+impl Inlet<'_> {
+    /// Its temperature.
+    pub fn now(self) -> Celsius {
+        self.room.ambient(self.age) + self.offset
+    }
+
+    pub(crate) fn warmest(self) -> Celsius {
+        self.room.mean + Celsius(self.room.amplitude.0.abs()) + self.offset
+    }
+
+    /// How long it may be taken as constant: five minutes of a daily swing, or for ever.
+    pub(crate) fn steady_for(self) -> Option<Span> {
+        let slice = self.room.period.scaled(1.0 / 288.0).max(Span::from_millis(100));
+        (self.room.amplitude != Celsius::ZERO).then_some(slice)
     }
 }
 

@@ -223,6 +223,11 @@ impl Thermal {
         Self::sized((full_load.0 / 45.0).max(12.0), Span::from_millis(2_500))
     }
 
+    /// The air around the device when the node's inlet is at `inlet`.
+    pub(crate) fn air(&self, inlet: Celsius) -> Celsius {
+        self.ambient + (inlet - Self::REFERENCE_INLET)
+    }
+
     fn sized(watts_per_degree: f64, lag: Span) -> Self {
         Self { ambient: Celsius(24.0), watts_per_degree, lag, throttle: None }
     }

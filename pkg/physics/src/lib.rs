@@ -2,11 +2,24 @@
 //!
 //! This crate has no I/O and no clock, and knows nothing of queues or of which job is where.
 
+mod cpu;
+mod device;
 mod facility;
+mod gpu;
 mod hardware;
+mod lag;
+mod machine;
+mod parts;
+mod speed;
 
-pub use facility::Facility;
+pub use cpu::{CpuLoad, CpuPace};
+pub use facility::{Facility, Inlet};
+pub use gpu::GpuLoad;
 pub use hardware::{
     CapRange, CpuModel, CurvePoint, Defaulted, GpuModel, Hardware, Host, Identity, Rating, Thermal,
     ThrottleBand,
 };
+pub use lag::{Onset, relax};
+pub use machine::{CpuReading, GpuReading, Limit, Machine, Reading, Refused};
+pub use parts::Parts;
+pub use speed::Speeds;

@@ -1,0 +1,103 @@
+//! GPU board power and throughput.
+
+use kwatt_model::{GpuClass, Span, Watts};
+
+use crate::device::{Point, Silicon, derating};
+use crate::lag::Lag;
+use crate::{GpuModel, Thermal};
+
+/// What a job asks of one GPU. Every number lies in [0, 1].
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct GpuLoad {
+    /// The busy share of the board.
+    pub utilization: f64,
+    /// What limits the work.
+    pub class: GpuClass,
+    /// The share of time spent waiting for memory.
+    pub memory_intensity: f64,
+    /// How much the work depends on the CPU to feed it.
+    pub cpu_feed: f64,
+}
+
+impl GpuLoad {
+    /// The share of the work that is arithmetic. The rest is memory traffic.
+    fn compute_share(self) -> f64 {
+        let base = match self.class {
+            GpuClass::ComputeBound => 0.8,
+            GpuClass::MemoryBound | GpuClass::BandwidthBound => 0.2,
+            GpuClass::Mixed => 0.5,
+        };
+        let compute = 0.6 * (base + 0.1 * self.cpu_feed) + 0.4 * (1.0 - self.memory_intensity);
+        let memory = 0.6 * (1.0 - base) + 0.4 * self.memory_intensity;
+        compute / (compute + memory)
+    }
+}
+
+/// One board. Its power and its throughput come from the same load and the same cap.
+#[derive(Debug, Clone)]
+pub(crate) struct Gpu {
+    pub(crate) load: GpuLoad,
+    /// What the load would draw without a cap.
+    natural: Watts,
+    pub(crate) cap: Lag,
+}
+
+impl Gpu {
+    pub(crate) fn idle(model: &GpuModel) -> Self {
+        let cap = Lag::resting_at(model.cap.initial.0);
+        Self { load: GpuLoad::default(), natural: model.idle, cap }
+    }
+
+    #[inline]
+    pub(crate) fn set_load(&mut self, model: &GpuModel, load: GpuLoad) {
+        if load == self.load {
+            return;
+        }
+        let (busy, compute) = (load.utilization, load.compute_share());
+        let shape =
+            compute * busy.powf(1.02) + (1.0 - compute) * (0.35 * busy.sqrt() + 0.30 * busy);
+        self.natural = model.idle + (model.peak - model.idle).max(Watts::ZERO) * shape;
+        self.load = load;
+    }
+
+    /// The throughput when the board gets `granted` of the power that its load would draw.
+    fn throughput(&self, model: &GpuModel, granted: f64) -> f64 {
+        let compute = self.load.compute_share();
+        let memory_pace = 1.0 - model.memory_epsilon * (1.0 - granted).powf(model.memory_gamma);
+        (compute * granted.powf(model.compute_gamma) + (1.0 - compute) * memory_pace)
+            .clamp(0.0, 1.0)
+    }
+}
+
+impl Silicon for Gpu {
+    type Model = GpuModel;
+
+    fn thermal(model: &GpuModel) -> &Thermal {
+        &model.thermal
+    }
+
+    fn window(model: &GpuModel) -> Span {
+        model.window
+    }
+
+    #[inline]
+    fn point(&self, model: &GpuModel, ahead: Span, throttle: f64) -> Point {
+        let cap = Watts(self.cap.after(ahead, model.cap.settling));
+        let pace =
+            if cap >= self.natural { 1.0 } else { self.throughput(model, cap / self.natural) };
+        let power = (self.natural.min(cap) * derating(throttle)).max(model.idle);
+        Point { power, pace: pace * (1.0 - throttle) }
+    }
+
+    #[inline]
+    fn lag_in_flight(&self, model: &GpuModel, _throttle: f64) -> Option<Span> {
+        self.cap.in_flight(model.cap.settling).filter(|_| self.load.utilization > 0.0)
+    }
+
+    #[inline]
+    fn advance(&mut self, model: &GpuModel, elapsed: Span, _throttle: f64) {
+        if !self.cap.is_resting() {
+            self.cap.advance(elapsed, model.cap.settling);
+        }
+    }
+}

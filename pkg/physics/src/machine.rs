@@ -1,0 +1,240 @@
+//! One node's hardware in motion.
+
+use std::sync::Arc;
+
+use kwatt_model::{Celsius, Span, Watts};
+
+use crate::cpu::Cpu;
+use crate::device::{Device, shorter};
+use crate::gpu::Gpu;
+use crate::{CapRange, CpuLoad, CpuPace, GpuLoad, Hardware, Inlet, Onset, Parts};
+
+/// A setting that holds a node back.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Limit {
+    /// The power of all CPU sockets together. More than the highest cap means the highest cap.
+    CpuCap(Watts),
+    /// The CPU clock, as a share of the highest.
+    CpuClock(f64),
+    /// The power of each GPU. More than the highest cap means the highest cap.
+    GpuCap(Watts),
+}
+
+/// Why a [`Limit`] was not set. The old one stays.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// The hardware cannot go that low.
+    #[error("a cap of {asked} is below the minimum of {minimum}")]
+    BelowMinimum {
+        /// The cap that was asked for.
+        asked: Watts,
+        /// The lowest that would be accepted.
+        minimum: Watts,
+    },
+    /// A GPU cap on a node without GPUs.
+    #[error("the node has no GPU")]
+    NoGpu,
+}
+
+/// What the sensors of a device show at one instant.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Reading {
+    /// The power at this instant.
+    pub power: Watts,
+    /// The power averaged over the telemetry window.
+    pub average_power: Watts,
+    /// The cap in force, which lags behind its target.
+    pub cap: Watts,
+    /// The cap that was last set.
+    pub target_cap: Watts,
+    /// The temperature.
+    pub temperature: Celsius,
+    /// Thermal throttling, from 0 to 1.
+    pub throttle: f64,
+}
+
+/// The state of a node's CPUs at one instant.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct CpuReading {
+    /// Power, cap and heat, for all sockets together.
+    pub sensors: Reading,
+    /// The clock as a share of the highest.
+    pub clock: f64,
+    /// The clock that was last set.
+    pub target_clock: f64,
+    /// Whether even the lowest clock draws more than the cap.
+    pub saturated: bool,
+}
+
+/// The state of one GPU at one instant.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct GpuReading {
+    /// Power, cap and heat.
+    pub sensors: Reading,
+    /// The busy share of the board.
+    pub utilization: f64,
+    /// The share of its uncapped work that it gets done.
+    pub throughput: f64,
+}
+
+/// A node's CPUs and GPUs, with their loads, limits, lags and heat.
+///
+/// After a change of load or limits, call [`Machine::begin_step`]. Power and pace then stay
+/// constant until the step ends or the next change, and [`Machine::advance`] moves through that
+/// time.
+#[derive(Debug, Clone)]
+pub struct Machine {
+    hardware: Arc<Hardware>,
+    cpu: Device<Cpu>,
+    gpus: Box<[Device<Gpu>]>,
+}
+
+impl Machine {
+    /// Hardware that has been idle for ever.
+    pub fn new(hardware: Arc<Hardware>, inlet: Inlet) -> Self {
+        let cpu = Device::settled(Cpu::idle(&hardware.cpu), &hardware.cpu, inlet);
+        let gpu = Device::settled(Gpu::idle(&hardware.gpu), &hardware.gpu, inlet);
+        Self { cpu, gpus: vec![gpu; hardware.gpu_count as usize].into(), hardware }
+    }
+
+    /// What it is made of.
+    #[inline]
+    pub fn hardware(&self) -> &Arc<Hardware> {
+        &self.hardware
+    }
+
+    /// Replaces the load on the CPUs.
+    #[inline]
+    pub fn set_cpu_load(&mut self, load: CpuLoad) {
+        self.cpu.silicon.set_load(&self.hardware.cpu, load);
+    }
+
+    /// Replaces the loads on the GPUs, from the first on.
+    #[inline]
+    pub fn set_gpu_loads(&mut self, loads: impl IntoIterator<Item = GpuLoad>) {
+        for (gpu, load) in self.gpus.iter_mut().zip(loads) {
+            gpu.silicon.set_load(&self.hardware.gpu, load);
+        }
+    }
+
+    /// Sets a limit, or says why the hardware does not take it.
+    pub fn set_limit(&mut self, limit: Limit, onset: Onset) -> Result<(), Refused> {
+        match limit {
+            Limit::CpuCap(cap) => {
+                self.cpu.silicon.cap.aim(accept(cap, self.hardware.cpu.cap)?, onset)
+            }
+            Limit::CpuClock(clock) => self.cpu.silicon.clock.aim(clock.clamp(0.0, 1.0), onset),
+            Limit::GpuCap(_) if self.gpus.is_empty() => return Err(Refused::NoGpu),
+            Limit::GpuCap(cap) => {
+                let cap = accept(cap, self.hardware.gpu.cap)?;
+                self.gpus.iter_mut().for_each(|gpu| gpu.silicon.cap.aim(cap, onset));
+            }
+        }
+        Ok(())
+    }
+
+    /// Works out power and pace from here on. Gives the length of the step if they will change by
+    /// themselves, and `None` if they hold until the next change.
+    #[inline]
+    pub fn begin_step(&mut self, inlet: Inlet) -> Option<Span> {
+        let Hardware { cpu, gpu, .. } = &*self.hardware;
+        let step = (self.gpus.iter().map(|device| device.longest_step(gpu, inlet)))
+            .fold(self.cpu.longest_step(cpu, inlet), shorter);
+        self.cpu.begin_step(cpu, step, inlet);
+        self.gpus.iter_mut().for_each(|device| device.begin_step(gpu, step, inlet));
+        step
+    }
+
+    /// Lets time pass, at most to the end of the step.
+    #[inline]
+    pub fn advance(&mut self, elapsed: Span) {
+        self.cpu.advance(&self.hardware.cpu, elapsed);
+        self.gpus.iter_mut().for_each(|gpu| gpu.advance(&self.hardware.gpu, elapsed));
+    }
+
+    /// Ends every lag, as if loads and limits had always been what they are.
+    pub fn settle(&mut self, inlet: Inlet) {
+        self.cpu.settle(&self.hardware.cpu, inlet);
+        self.gpus.iter_mut().for_each(|gpu| gpu.settle(&self.hardware.gpu, inlet));
+    }
+
+    /// The mean power over the step.
+    #[inline]
+    pub fn power(&self) -> Parts<Watts> {
+        let gpu = self.gpus.iter().map(|gpu| gpu.point.power).sum();
+        Parts { cpu: self.cpu.point.power, gpu, platform: self.hardware.platform }
+    }
+
+    /// The power at this very instant.
+    pub fn power_now(&self) -> Parts<Watts> {
+        let Hardware { cpu, gpu, platform, .. } = &*self.hardware;
+        let gpu = self.gpus.iter().map(|device| device.point_now(gpu).power).sum();
+        Parts { cpu: self.cpu.point_now(cpu).power, gpu, platform: *platform }
+    }
+
+    /// The power that telemetry reports.
+    pub fn average_power(&self) -> Parts<Watts> {
+        let Hardware { cpu, gpu, platform, .. } = &*self.hardware;
+        let gpu = self.gpus.iter().map(|device| device.average(gpu)).sum();
+        Parts { cpu: self.cpu.average(cpu), gpu, platform: *platform }
+    }
+
+    /// The part of the CPUs' power that they would draw without any load.
+    #[inline]
+    pub fn cpu_idle_power(&self) -> Watts {
+        Cpu::unloaded(&self.hardware.cpu).min(self.cpu.point.power)
+    }
+
+    /// The CPUs' mean pace over the step.
+    #[inline]
+    pub fn cpu_pace(&self) -> CpuPace {
+        CpuPace { clock: self.cpu.point.pace, throttle: self.cpu.throttle }
+    }
+
+    /// One GPU's mean power over the step.
+    #[inline]
+    pub fn gpu_power(&self, index: usize) -> Watts {
+        self.gpus[index].point.power
+    }
+
+    /// One GPU's mean throughput over the step.
+    #[inline]
+    pub fn gpu_throughput(&self, index: usize) -> f64 {
+        self.gpus[index].point.pace
+    }
+
+    /// Reads the CPUs.
+    pub fn read_cpu(&self, inlet: Inlet) -> CpuReading {
+        let (device, model) = (&self.cpu, &self.hardware.cpu);
+        let now = device.point_now(model);
+        CpuReading {
+            sensors: device.read(model, device.silicon.cap, model.cap, inlet),
+            clock: now.pace,
+            target_clock: device.silicon.clock.target,
+            saturated: now.power > device.silicon.enforced_cap(model, Span::ZERO),
+        }
+    }
+
+    /// Reads each GPU.
+    pub fn read_gpus(&self, inlet: Inlet) -> Vec<GpuReading> {
+        let model = &self.hardware.gpu;
+        let read = |device: &Device<Gpu>| GpuReading {
+            sensors: device.read(model, device.silicon.cap, model.cap, inlet),
+            utilization: device.silicon.load.utilization,
+            throughput: device.point_now(model).pace,
+        };
+        self.gpus.iter().map(read).collect()
+    }
+}
+
+fn accept(asked: Watts, range: CapRange) -> Result<f64, Refused> {
+    if asked >= range.min {
+        Ok(asked.min(range.max).0)
+    } else {
+        Err(Refused::BelowMinimum { asked, minimum: range.min })
+    }
+}
+
+#[cfg(test)]
+mod tests;
