@@ -1,1 +1,8 @@
-//! The World, power policies and the standalone event loop.
+//! The [`World`] that every mode drives, power policies, and the standalone event loop.
+//!
+//! Job progress, power and energy attribution exist only here. This crate has no I/O, clock,
+//! environment, locks or async: a driver passes in the time and its own events.
+
+mod world;
+
+pub use world::{ClusterSnapshot, JobSnapshot, Ledger, NodeLoad, NodeSnapshot, World, WorldError};

@@ -1,0 +1,309 @@
+//! The state machine that every mode drives.
+
+mod agenda;
+mod boards;
+mod ledger;
+mod node;
+mod progress;
+mod snapshot;
+mod tenant;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+use kwatt_model::{Behaviour, JobKey, Joules, NodeId, Placement, Time, Watts, Work};
+use kwatt_physics::{Facility, Host, Limit, Onset, Parts, Refused, Speeds};
+use slab::Slab;
+
+use agenda::Agenda;
+pub use ledger::Ledger;
+use node::NodeState;
+use progress::Progress;
+pub use snapshot::{ClusterSnapshot, JobSnapshot, NodeLoad, NodeSnapshot};
+use tenant::Tenant;
+use totals::Totals;
+
+/// Why a [`World`] did not do as it was told. Nothing has changed.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum WorldError {
+    /// No node has this number.
+    #[error("there is no node number {}", .0.0)]
+    NoSuchNode(NodeId),
+    /// The key belongs to a job that is still running.
+    #[error("job key {} is in use", .0.0)]
+    KeyInUse(JobKey),
+    /// The hardware does not take the limit.
+    #[error(transparent)]
+    Refused(#[from] Refused),
+}
+
+/// Nodes, the jobs that run on them, and the energy that they use.
+///
+/// A driver makes changes, which happen at [`World::now`], and moves time on with
+/// [`World::advance_to`]. The changes of one instant take effect together, so their order does not
+/// matter and a state that lasts no time leaves no trace. A node is worked on only when it changes:
+/// results do not depend on how time is cut up, or on how often anything is read.
+///
+/// The world does not check that jobs fit. An overcommitted node shares out what it has.
+#[derive(Debug, Clone)]
+pub struct World {
+    start: Time,
+    now: Time,
+    facility: Facility,
+    nodes: Slab<NodeState>,
+    /// By job key.
+    jobs: Vec<Option<Running>>,
+    running_jobs: usize,
+    totals: Totals,
+    /// When each job next runs out of a kind of work.
+    work_ends: Agenda,
+    /// When each node that is in a transient begins its next step.
+    steps: Agenda,
+    changed: Vec<NodeId>,
+    respeeded: Vec<JobKey>,
+}
+
+#[derive(Debug, Clone)]
+struct Running {
+    started: Time,
+    placement: Placement,
+    progress: Progress,
+}
+
+impl Running {
+    #[inline]
+    fn into_snapshot(self, key: JobKey, time: Time, energy: Parts<Joules>) -> JobSnapshot {
+        let Self { started, placement, progress } = self;
+        JobSnapshot { key, started, time, placement, work_left: progress.left(time), energy }
+    }
+}
+
+impl World {
+    /// An empty room, whose clock and meters begin at `start`.
+    pub fn new(start: Time, facility: Facility) -> Self {
+        Self {
+            start,
+            now: start,
+            facility,
+            nodes: Slab::new(),
+            jobs: Vec::new(),
+            running_jobs: 0,
+            totals: Totals::starting_at(start),
+            work_ends: Agenda::default(),
+            steps: Agenda::default(),
+            changed: Vec::new(),
+            respeeded: Vec::new(),
+        }
+    }
+
+    /// The present instant.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// How many jobs are running.
+    #[inline]
+    pub fn running_jobs(&self) -> usize {
+        self.running_jobs
+    }
+
+    /// Adds an idle node. Numbers count from 0, and those of removed nodes are used again.
+    pub fn add_node(&mut self, host: &Host) -> NodeId {
+        self.book_totals();
+        let inlet = self.facility.inlet(self.now - self.start, host.inlet_offset);
+        let node = NodeState::new(host, self.now, inlet);
+        self.totals.add(&node);
+        let id = NodeId(self.nodes.insert(node) as u32);
+        self.change(id);
+        id
+    }
+
+    /// Removes a node and stops the jobs on it. Its energy stays in the cluster's total.
+    pub fn remove_node(&mut self, id: NodeId) -> Result<Vec<JobSnapshot>, WorldError> {
+        let keys: Vec<_> = self.try_change(id)?.tenants.iter().map(|tenant| tenant.job).collect();
+        let stopped = keys.into_iter().filter_map(|key| self.stop_job(key)).collect();
+        self.book_totals();
+        self.totals.remove(&self.nodes.remove(id.index()));
+        self.steps.set(id.0, Time::NEVER);
+        Ok(stopped)
+    }
+
+    /// Starts a job. It runs until its work is done, which [`World::advance_to`] reports, or until
+    /// it is stopped. On several nodes it goes at the speed of the slowest.
+    pub fn start_job(
+        &mut self,
+        key: JobKey,
+        work: Work,
+        behaviour: &Behaviour,
+        placement: Placement,
+    ) -> Result<(), WorldError> {
+        if let Some(unknown) = placement.nodes().find(|id| !self.nodes.contains(id.index())) {
+            return Err(WorldError::NoSuchNode(unknown));
+        }
+        if key.index() >= self.jobs.len() {
+            self.jobs.resize_with(key.index() + 1, || None);
+        } else if self.jobs[key.index()].is_some() {
+            return Err(WorldError::KeyInUse(key));
+        }
+        let progress = Progress::begin(self.now, work);
+        let activity = progress.activity(self.now);
+        for (id, share) in placement.shares() {
+            self.change(id).tenants.push(Tenant::new(
+                key,
+                share.cores,
+                share.gpus,
+                *behaviour,
+                activity,
+            ));
+        }
+        self.work_ends.set(key.0, progress.deadline(self.now));
+        self.jobs[key.index()] = Some(Running { started: self.now, placement, progress });
+        self.running_jobs += 1;
+        Ok(())
+    }
+
+    /// Stops a job, if it is running.
+    pub fn stop_job(&mut self, key: JobKey) -> Option<JobSnapshot> {
+        let job = self.jobs.get_mut(key.index())?.take()?;
+        self.running_jobs -= 1;
+        self.work_ends.set(key.0, Time::NEVER);
+        let mut energy = Parts::default();
+        for id in job.placement.nodes() {
+            energy += self.change(id).evict(key);
+        }
+        Some(job.into_snapshot(key, self.now, energy))
+    }
+
+    /// Sets a limit on a node.
+    pub fn set_limit(&mut self, id: NodeId, limit: Limit, onset: Onset) -> Result<(), WorldError> {
+        Ok(self.try_change(id)?.machine.set_limit(limit, onset)?)
+    }
+
+    /// Ends a node's lags, as if its jobs and limits had always been there. This is for load that
+    /// is found already running.
+    pub fn settle(&mut self, id: NodeId) -> Result<(), WorldError> {
+        self.try_change(id)?;
+        self.book_totals();
+        let node = &mut self.nodes[id.index()];
+        self.totals.remove(node);
+        node.apply_load();
+        node.machine.settle(self.facility.inlet(self.now - self.start, node.inlet_offset));
+        self.totals.add(node);
+        Ok(())
+    }
+
+    /// Lets the changes made so far take effect. Moving on or asking for the next deadline does
+    /// this too, so it is needed only before reading the cluster in the instant of a change.
+    pub fn commit(&mut self) {
+        if self.changed.is_empty() {
+            return;
+        }
+        self.book_totals();
+        let mut surplus = Watts::ZERO;
+        for id in self.changed.drain(..) {
+            let Some(node) = self.nodes.get_mut(id.index()) else { continue };
+            node.is_changed = false;
+            let old = node.flow;
+            let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
+            let step = node.begin_step(inlet, &mut self.respeeded);
+            self.totals.replace_flow(node.machine.hardware(), &old, &node.flow);
+            self.steps.set(id.0, step.map_or(Time::NEVER, |step| self.now + step));
+            if step.is_some() {
+                surplus += (node.machine.power_now() - node.flow.power.parts).total();
+            }
+        }
+        let power = self.totals.flow.power.parts.total() + surplus;
+        self.totals.peak_power = self.totals.peak_power.max(power);
+        self.update_progress();
+    }
+
+    /// When something next happens by itself: work runs out, or a transient takes its next step.
+    #[inline]
+    pub fn next_deadline(&mut self) -> Option<Time> {
+        self.commit();
+        Some(self.work_ends.next().min(self.steps.next())).filter(|next| *next != Time::NEVER)
+    }
+
+    /// Whether any job will finish some work if speeds stay as they are.
+    #[inline]
+    pub fn is_progressing(&self) -> bool {
+        self.work_ends.next() != Time::NEVER
+    }
+
+    /// Moves on to `time`, and adds the jobs that finish by then to `finished`, earliest first.
+    /// Time never goes back.
+    pub fn advance_to(&mut self, time: Time, finished: &mut Vec<JobSnapshot>) {
+        while let Some(deadline) = self.next_deadline().filter(|deadline| *deadline <= time) {
+            self.now = deadline;
+            while let Some(id) = self.steps.pop_due(deadline) {
+                self.change(NodeId(id));
+            }
+            while let Some(key) = self.work_ends.pop_due(deadline) {
+                finished.extend(self.run_out_of_work(JobKey(key)));
+            }
+            if deadline == time {
+                // The driver may add to this instant's changes.
+                return;
+            }
+        }
+        self.now = self.now.max(time);
+    }
+
+    /// Ends the job if both kinds of work are done, and otherwise unloads the kind that is.
+    #[inline]
+    fn run_out_of_work(&mut self, key: JobKey) -> Option<JobSnapshot> {
+        let job = self.jobs[key.index()].as_ref()?;
+        let activity = job.progress.activity(self.now);
+        if !activity.cpu && !activity.gpu {
+            return self.stop_job(key);
+        }
+        self.work_ends.set(key.0, job.progress.deadline(self.now));
+        for id in job.placement.clone().nodes() {
+            let tenants = self.change(id).tenants.iter_mut();
+            tenants
+                .filter(|tenant| tenant.job == key)
+                .for_each(|tenant| tenant.activity = activity);
+        }
+        None
+    }
+
+    #[inline]
+    fn update_progress(&mut self) {
+        self.respeeded.sort_unstable();
+        self.respeeded.dedup();
+        for key in self.respeeded.drain(..) {
+            let Some(job) = &mut self.jobs[key.index()] else { continue };
+            let tenants = job.placement.nodes().filter_map(|id| self.nodes[id.index()].tenant(key));
+            let slowest = tenants.map(|tenant| tenant.speeds).reduce(Speeds::min);
+            job.progress.set_speeds(self.now, slowest.unwrap_or(Speeds::FULL));
+            self.work_ends.set(key.0, job.progress.deadline(self.now));
+        }
+    }
+
+    /// The way to every change of a node: it books the past, and notes the node for the commit.
+    #[inline]
+    fn change(&mut self, id: NodeId) -> &mut NodeState {
+        let node = &mut self.nodes[id.index()];
+        if !node.is_changed {
+            node.book(self.now);
+            node.is_changed = true;
+            self.changed.push(id);
+        }
+        node
+    }
+
+    fn try_change(&mut self, id: NodeId) -> Result<&mut NodeState, WorldError> {
+        if self.nodes.contains(id.index()) {
+            Ok(self.change(id))
+        } else {
+            Err(WorldError::NoSuchNode(id))
+        }
+    }
+
+    #[inline]
+    fn book_totals(&mut self) {
+        self.totals.book(self.now, &self.facility, self.start);
+    }
+}

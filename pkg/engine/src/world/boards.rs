@@ -1,0 +1,133 @@
+//! Who holds which of a node's GPUs, and what that asks of each.
+
+use kwatt_model::{GpuSharing, Watts};
+use kwatt_physics::{GpuLoad, Machine};
+
+use super::tenant::{Grant, Tenant, share};
+
+#[derive(Debug, Clone)]
+pub(super) struct Boards {
+    sharing: GpuSharing,
+    boards: Box<[Board]>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Board {
+    held: u32,
+    /// Held units times their utilisation.
+    busy: f64,
+    /// The units of the holder that gives the board its kind of load.
+    leading_units: u32,
+    load: GpuLoad,
+}
+
+impl Boards {
+    pub(super) fn new(count: u32, sharing: GpuSharing) -> Self {
+        Self { sharing, boards: vec![Board::default(); count as usize].into() }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.boards.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn all_held(&self) -> bool {
+        self.boards.iter().all(|board| board.held == self.sharing.units_per_device())
+    }
+
+    /// Gives each tenant the units it lacks, lowest board first, as far as they go.
+    pub(super) fn grant(&mut self, tenants: &mut [Tenant]) {
+        for tenant in tenants {
+            let mut lacking = tenant.gpus - granted_units(tenant);
+            for (board, state) in (0..).zip(&mut self.boards) {
+                if lacking == 0 {
+                    break;
+                }
+                let units = lacking.min(self.sharing.units_per_device() - state.held);
+                if units > 0 {
+                    tenant.grants.push(Grant { board, units });
+                    state.held += units;
+                    lacking -= units;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, tenant: &Tenant) {
+        for grant in &tenant.grants {
+            self.boards[grant.board as usize].held -= grant.units;
+        }
+    }
+
+    /// Works out each board's load. A shared board takes its kind of load from its largest holder.
+    pub(super) fn load(&mut self, tenants: &[Tenant]) -> impl Iterator<Item = GpuLoad> {
+        for board in &mut self.boards {
+            *board = Board { held: board.held, ..Board::default() };
+        }
+        for tenant in tenants.iter().filter(|tenant| tenant.activity.gpu) {
+            for grant in &tenant.grants {
+                let board = &mut self.boards[grant.board as usize];
+                board.busy += f64::from(grant.units) * tenant.gpu_utilization();
+                board.load.utilization = match self.sharing {
+                    GpuSharing::Sliced(slices) => share(board.busy, f64::from(slices)),
+                    GpuSharing::Whole | GpuSharing::TimeShared(_) => board.busy.min(1.0),
+                };
+                if grant.units > board.leading_units {
+                    board.leading_units = grant.units;
+                    board.load.class = tenant.behaviour.gpu_class;
+                    board.load.memory_intensity = tenant.behaviour.memory_intensity;
+                    board.load.cpu_feed = tenant.behaviour.cpu_feed;
+                }
+            }
+        }
+        self.boards.iter().map(|board| board.load)
+    }
+
+    /// The boards' utilisations added up.
+    #[inline]
+    pub(super) fn busy(&self) -> f64 {
+        self.boards.iter().fold(0.0, |sum, board| sum + board.load.utilization)
+    }
+
+    /// The throughput of the slowest board that `tenant` holds.
+    #[inline]
+    pub(super) fn throughput(&self, tenant: &Tenant, machine: &Machine) -> f64 {
+        let of = |grant: &Grant| machine.gpu_throughput(grant.board as usize);
+        tenant.grants.iter().map(of).fold(1.0, f64::min)
+    }
+
+    /// The share of the GPU time it asked for that `tenant` gets.
+    #[inline]
+    pub(super) fn time_share(&self, tenant: &Tenant) -> f64 {
+        if self.boards.is_empty() || tenant.gpus == 0 {
+            return 1.0;
+        }
+        let contention = match self.sharing {
+            GpuSharing::TimeShared(_) => {
+                let busy = |grant: &Grant| self.boards[grant.board as usize].busy;
+                tenant.grants.iter().map(busy).fold(1.0, f64::max)
+            }
+            GpuSharing::Whole | GpuSharing::Sliced(_) => 1.0,
+        };
+        f64::from(granted_units(tenant)) / f64::from(tenant.gpus) / contention
+    }
+
+    /// What `tenant` pays: idle power by the units it holds, and the rest by how busy they are.
+    #[inline]
+    pub(super) fn charge(&self, tenant: &Tenant, machine: &Machine) -> Watts {
+        let on_board = |grant: &Grant| {
+            let (index, units) = (grant.board as usize, f64::from(grant.units));
+            let power = machine.gpu_power(index);
+            let idle = machine.hardware().gpu.idle.min(power);
+            idle * (units / f64::from(self.sharing.units_per_device()))
+                + (power - idle) * share(units * tenant.gpu_utilization(), self.boards[index].busy)
+        };
+        tenant.grants.iter().map(on_board).sum()
+    }
+}
+
+fn granted_units(tenant: &Tenant) -> u32 {
+    tenant.grants.iter().map(|grant| grant.units).sum()
+}

@@ -1,0 +1,58 @@
+//! Where the energy went.
+
+use std::ops::{AddAssign, Mul, Sub};
+
+use kwatt_model::{Joules, Span, Watts};
+use kwatt_physics::Parts;
+
+/// Power or energy split two ways: by the part that drew it, and by what it was for.
+///
+/// `jobs + idle + switching` equals the total of `parts`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Ledger<T = Joules> {
+    /// By part.
+    pub parts: Parts<T>,
+    /// Charged to jobs, including the idle power of what they hold.
+    pub jobs: T,
+    /// Drawn by what no job holds.
+    pub idle: T,
+    /// Spent on switching nodes on and off.
+    pub switching: T,
+}
+
+impl<T: AddAssign> AddAssign for Ledger<T> {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.parts += other.parts;
+        self.jobs += other.jobs;
+        self.idle += other.idle;
+        self.switching += other.switching;
+    }
+}
+
+impl<T: Sub<Output = T>> Sub for Ledger<T> {
+    type Output = Self;
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self {
+            parts: self.parts - other.parts,
+            jobs: self.jobs - other.jobs,
+            idle: self.idle - other.idle,
+            switching: self.switching - other.switching,
+        }
+    }
+}
+
+impl Mul<Span> for Ledger<Watts> {
+    type Output = Ledger;
+    #[inline]
+    fn mul(self, span: Span) -> Ledger {
+        Ledger {
+            parts: self.parts * span,
+            jobs: self.jobs * span,
+            idle: self.idle * span,
+            switching: self.switching * span,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Reading a [`World`]. A reading works on a copy, so it can never change a result.
+
+use std::sync::Arc;
+
+use kwatt_model::{
+    Celsius, CpuClass, GpuClass, JobKey, Joules, NodeId, Placement, Span, Time, Watts, Work,
+};
+use kwatt_physics::{CpuReading, GpuReading, Hardware, Parts};
+
+use super::node::NodeState;
+use super::tenant::{Occupancy, dominant_classes, mean_cpu_feed, share};
+use super::{Ledger, World};
+
+/// The whole cluster at one instant.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ClusterSnapshot {
+    /// The instant.
+    pub time: Time,
+    /// How many nodes there are.
+    pub nodes: usize,
+    /// How many jobs are running.
+    pub running_jobs: usize,
+    /// IT power at this instant.
+    pub power: Parts<Watts>,
+    /// IT power as telemetry reports it.
+    pub average_power: Watts,
+    /// The highest instant IT power so far.
+    pub peak_power: Watts,
+    /// The busy share of all cores.
+    pub cpu_utilization: f64,
+    /// The busy share of all GPUs.
+    pub gpu_utilization: f64,
+    /// The room's temperature.
+    pub ambient: Celsius,
+    /// Facility power over IT power.
+    pub pue: f64,
+    /// IT energy since the start, that of removed nodes included.
+    pub energy: Ledger,
+    /// IT and cooling energy since the start.
+    pub facility_energy: Joules,
+}
+
+impl ClusterSnapshot {
+    /// The power that it takes to cool the reported IT power.
+    pub fn cooling_power(&self) -> Watts {
+        self.average_power * (self.pue - 1.0)
+    }
+}
+
+/// One node at one instant.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeSnapshot {
+    /// What it is made of.
+    pub hardware: Arc<Hardware>,
+    /// How many jobs run on it.
+    pub running_jobs: usize,
+    /// What they ask of it.
+    pub load: NodeLoad,
+    /// Its CPUs.
+    pub cpu: CpuReading,
+    /// Each of its GPUs.
+    pub gpus: Vec<GpuReading>,
+    /// Its power at this instant.
+    pub power: Parts<Watts>,
+    /// Its power as telemetry reports it.
+    pub average_power: Parts<Watts>,
+    /// The air that enters it.
+    pub inlet: Celsius,
+    /// Its energy since it was added.
+    pub energy: Ledger,
+    /// How long it has had jobs.
+    pub time_computing: Span,
+    /// How long it has had none.
+    pub time_idle: Span,
+}
+
+/// The load on a node: means over its jobs, weighted by what they hold.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct NodeLoad {
+    /// The busy share of its cores.
+    pub cpu_utilization: f64,
+    /// The busy share of its GPUs.
+    pub gpu_utilization: f64,
+    /// The class that has most of the CPU work, or else mixed.
+    pub cpu_class: CpuClass,
+    /// The class that has most of the GPU work, or else mixed.
+    pub gpu_class: GpuClass,
+    /// The share of time spent waiting for memory.
+    pub memory_intensity: f64,
+    /// The share of time spent waiting for storage or the network.
+    pub io_intensity: f64,
+    /// How much the GPU work depends on the CPU.
+    pub cpu_feed: f64,
+}
+
+/// What a job has done and used, from its start to `time`.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct JobSnapshot {
+    /// The job.
+    pub key: JobKey,
+    /// When it started.
+    pub started: Time,
+    /// When this was taken: the job's end, if it has ended.
+    pub time: Time,
+    /// What it holds or held.
+    pub placement: Placement,
+    /// The work that it has yet to do.
+    pub work_left: Work,
+    /// The energy charged to it.
+    pub energy: Parts<Joules>,
+}
+
+impl World {
+    /// The cluster now. Power reflects the changes that have been [committed](World::commit).
+    pub fn cluster(&self) -> ClusterSnapshot {
+        self.cluster_at(self.now)
+    }
+
+    /// The cluster as it will be just before anything happens at `time`, which lies between now
+    /// and the next deadline.
+    pub fn cluster_at(&self, time: Time) -> ClusterSnapshot {
+        let time = time.max(self.now);
+        let mut totals = self.totals.clone();
+        totals.book(time, &self.facility, self.start);
+
+        // The totals hold each node's mean over its step; only a node in a transient differs.
+        let mut surplus = Parts::default();
+        for node in self.steps.owners().into_iter().filter_map(|id| self.node_at(NodeId(id), time))
+        {
+            surplus += node.machine.power_now() - node.flow.power.parts;
+        }
+        let mut power = totals.flow.power.parts;
+        power += surplus;
+        let average_power = totals.average_power(surplus.total());
+        ClusterSnapshot {
+            time,
+            nodes: totals.nodes,
+            running_jobs: self.running_jobs,
+            power,
+            average_power,
+            peak_power: totals.peak_power,
+            cpu_utilization: share(totals.flow.busy_cores, totals.cores).clamp(0.0, 1.0),
+            gpu_utilization: share(totals.flow.busy_gpus, totals.gpus).clamp(0.0, 1.0),
+            ambient: self.facility.ambient(time - self.start),
+            pue: self.facility.pue(time - self.start, totals.load(average_power)),
+            energy: totals.energy,
+            facility_energy: totals.facility_energy,
+        }
+    }
+
+    /// A node now, unless there is none with this number.
+    pub fn node(&self, id: NodeId) -> Option<NodeSnapshot> {
+        let mut node = self.node_at(id, self.now)?;
+        let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
+        if node.is_changed {
+            node.begin_step(inlet, &mut Vec::new());
+        }
+        let NodeState { machine, tenants, flow, meter, .. } = &node;
+        let occupancy = Occupancy::of(tenants);
+        let (cpu_class, gpu_class) = dominant_classes(tenants);
+        Some(NodeSnapshot {
+            hardware: machine.hardware().clone(),
+            running_jobs: tenants.len(),
+            load: NodeLoad {
+                cpu_utilization: share(flow.busy_cores, node.cores),
+                gpu_utilization: share(flow.busy_gpus, f64::from(machine.hardware().gpu_count)),
+                cpu_class,
+                gpu_class,
+                memory_intensity: occupancy.memory_intensity,
+                io_intensity: occupancy.io_intensity,
+                cpu_feed: mean_cpu_feed(tenants),
+            },
+            cpu: machine.read_cpu(inlet),
+            gpus: machine.read_gpus(inlet),
+            power: machine.power_now(),
+            average_power: machine.average_power(),
+            inlet: inlet.now(),
+            energy: meter.energy,
+            time_computing: meter.computing,
+            time_idle: meter.idle,
+        })
+    }
+
+    /// A job now, unless it is not running.
+    pub fn job(&self, key: JobKey) -> Option<JobSnapshot> {
+        let job = self.jobs.get(key.index())?.as_ref()?;
+        let mut energy = Parts::default();
+        for node in job.placement.nodes().filter_map(|id| self.nodes.get(id.index())) {
+            let tenant = node.tenant(key)?;
+            energy += tenant.energy;
+            energy += tenant.power * (self.now - node.meter.since);
+        }
+        Some(job.clone().into_snapshot(key, self.now, energy))
+    }
+
+    fn node_at(&self, id: NodeId, time: Time) -> Option<NodeState> {
+        let mut node = self.nodes.get(id.index())?.clone();
+        node.book(time);
+        Some(node)
+    }
+}

@@ -1,0 +1,131 @@
+//! Running totals over all nodes, so that reading the cluster never scans it.
+
+use kwatt_model::{Joules, Span, Time, Watts};
+use kwatt_physics::{Facility, Hardware, Parts, relax};
+use smallvec::SmallVec;
+
+use super::Ledger;
+use super::node::{Flow, NodeState};
+use super::tenant::share;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Totals {
+    pub(super) since: Time,
+    pub(super) flow: Flow,
+    pub(super) energy: Ledger,
+    pub(super) facility_energy: Joules,
+    pub(super) peak_power: Watts,
+    pub(super) nodes: usize,
+    pub(super) cores: f64,
+    pub(super) gpus: f64,
+    installed_power: Watts,
+    averages: SmallVec<[Average; 3]>,
+}
+
+/// Averaging is linear, so all devices with the same telemetry window share one filter.
+#[derive(Debug, Clone, Copy)]
+struct Average {
+    window: Span,
+    input: Watts,
+    output: Watts,
+}
+
+impl Totals {
+    pub(super) fn starting_at(since: Time) -> Self {
+        Self { since, ..Self::default() }
+    }
+
+    /// Books the energy used since the last change. `start` is when the room's clock began.
+    #[inline]
+    pub(super) fn book(&mut self, now: Time, facility: &Facility, start: Time) {
+        let elapsed = now - self.since;
+        if elapsed == Span::ZERO {
+            return;
+        }
+        let it = self.flow.power.parts.total();
+        self.energy += self.flow.power * elapsed;
+        self.facility_energy += facility.energy(self.since - start, elapsed, it, self.load(it));
+        for average in &mut self.averages {
+            average.output =
+                Watts(relax(average.output.0, average.input.0, elapsed, average.window));
+        }
+        self.since = now;
+    }
+
+    /// `power` as a share of the installed power.
+    #[inline]
+    pub(super) fn load(&self, power: Watts) -> f64 {
+        share(power.0, self.installed_power.0)
+    }
+
+    /// The IT power that telemetry reports. `surplus` is what the instant power has over the flow.
+    pub(super) fn average_power(&self, surplus: Watts) -> Watts {
+        let lagging = self.averages.iter().filter(|average| average.window > Span::ZERO);
+        let behind: Watts = lagging.clone().map(|average| average.output - average.input).sum();
+        let unfiltered = if lagging.count() == 0 { surplus } else { Watts::ZERO };
+        self.flow.power.parts.total() + behind + unfiltered
+    }
+
+    /// Takes note that a node's flow has changed.
+    #[inline]
+    pub(super) fn replace_flow(&mut self, hardware: &Hardware, old: &Flow, new: &Flow) {
+        let change = new.power - old.power;
+        self.flow.power += change;
+        self.flow.busy_cores += new.busy_cores - old.busy_cores;
+        self.flow.busy_gpus += new.busy_gpus - old.busy_gpus;
+        self.for_each_average(hardware, change.parts, |average, power| average.input += power);
+    }
+
+    /// Counts a node in.
+    pub(super) fn add(&mut self, node: &NodeState) {
+        self.nodes += 1;
+        self.replace_flow(node.machine.hardware(), &Flow::default(), &node.flow);
+        self.resize(node, 1.0);
+    }
+
+    /// Counts a node out. The energy that it used stays.
+    pub(super) fn remove(&mut self, node: &NodeState) {
+        self.nodes -= 1;
+        self.replace_flow(node.machine.hardware(), &node.flow, &Flow::default());
+        self.resize(node, -1.0);
+        if self.nodes == 0 {
+            // Rounding would otherwise leave an empty cluster drawing a trace of power.
+            (self.flow, self.installed_power) = Default::default();
+            self.averages.clear();
+        }
+    }
+
+    fn resize(&mut self, node: &NodeState, sign: f64) {
+        let hardware = node.machine.hardware();
+        self.cores += node.cores * sign;
+        self.gpus += f64::from(hardware.gpu_count) * sign;
+        self.installed_power += hardware.installed_power() * sign;
+        let reported = node.machine.average_power();
+        self.for_each_average(hardware, reported, |average, power| average.output += power * sign);
+    }
+
+    #[inline]
+    fn for_each_average(
+        &mut self,
+        hardware: &Hardware,
+        power: Parts<Watts>,
+        apply: impl Fn(&mut Average, Watts),
+    ) {
+        apply(self.average(hardware.cpu.window), power.cpu);
+        if hardware.gpu_count > 0 {
+            apply(self.average(hardware.gpu.window), power.gpu);
+        }
+    }
+
+    #[inline]
+    fn average(&mut self, window: Span) -> &mut Average {
+        let index =
+            self.averages.iter().position(|average| average.window == window).unwrap_or_else(
+                || {
+                    self.averages.push(Average { window, input: Watts::ZERO, output: Watts::ZERO });
+                    self.averages.len() - 1
+                },
+            );
+        &mut self.averages[index]
+    }
+}
