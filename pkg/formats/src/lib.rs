@@ -6,7 +6,9 @@
 mod error;
 pub mod quantity;
 pub mod selector;
+mod table;
 pub mod text;
+pub mod trace;
 mod variables;
 
 pub use error::{InputError, excerpt};

@@ -39,7 +39,7 @@ impl Scaled {
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (factor, exponent) = multiplier(suffix)?;
         let digits = integer.bytes().chain(fraction.bytes()).map(|digit| u128::from(digit - b'0'));
-        if digits.clone().next().is_none() {
+        if integer.is_empty() && fraction.is_empty() {
             return None;
         }
         if digits.clone().all(|digit| digit == 0) {

@@ -4,22 +4,25 @@
 //! and UTF-16 are all found from the content. The path `-` is standard input.
 
 mod decode;
+mod lines;
 mod source;
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::InputError;
+pub(crate) use lines::{LONGEST_LINE, Lines};
 pub(crate) use source::Source;
 
-const MIB: usize = 1 << 20;
+pub(crate) const MIB: usize = 1 << 20;
 const LARGEST_DOCUMENT: usize = 64 * MIB;
 
 /// The whole of a document of at most 64 MiB.
 pub fn read_to_string(path: &Path) -> Result<String, InputError> {
     let source = Source::new(path)?;
     let mut bytes = Vec::new();
-    let mut text = source.open()?.take(LARGEST_DOCUMENT as u64 + 1);
+    let mut text = source.open(Arc::default())?.take(LARGEST_DOCUMENT as u64 + 1);
     text.read_to_end(&mut bytes).map_err(|error| InputError::new(&source, error))?;
     if bytes.len() > LARGEST_DOCUMENT {
         let problem = format!("is over the limit of {} MiB", LARGEST_DOCUMENT / MIB);
@@ -30,6 +33,14 @@ pub fn read_to_string(path: &Path) -> Result<String, InputError> {
         let line = memchr::memchr_iter(b'\n', valid).count() as u64 + 1;
         InputError::new(&source, "is not UTF-8 or UTF-16 text").at_line(line)
     })
+}
+
+/// Whether two names differ at most in letter case, blanks and punctuation.
+pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
+    }
+    letters(one).eq(letters(other))
 }
 
 #[cfg(test)]
@@ -94,7 +105,7 @@ pub(crate) mod tests {
 
     #[test]
     fn a_document_has_a_largest_size() {
-        let members = gzip(&[b' '; MIB]).repeat(LARGEST_DOCUMENT / MIB + 1);
-        assert!(read(&members).unwrap_err().ends_with("is over the limit of 64 MiB"));
+        let too_large = vec![b' '; LARGEST_DOCUMENT + 1];
+        assert!(read(&too_large).unwrap_err().ends_with("is over the limit of 64 MiB"));
     }
 }

@@ -29,10 +29,10 @@ enum Store {
 impl Source {
     pub(crate) fn new(path: &Path) -> Result<Self, InputError> {
         let pipe = |rest| Store::Pipe(Arc::new(Mutex::new(Pipe { kept: Vec::new(), rest })));
+        let name = Self::name_of(path);
         if path == Path::new("-") {
-            return Ok(Self { name: "standard input".into(), store: pipe(Box::new(io::stdin())) });
+            return Ok(Self { name: name.into(), store: pipe(Box::new(io::stdin())) });
         }
-        let name = path.display().to_string();
         let file = File::open(path).map_err(|error| InputError::new(&name, error))?;
         let store = match file.metadata().map_err(|error| InputError::new(&name, error))? {
             kind if kind.is_dir() => return Err(InputError::new(name, "is a folder, not a file")),
@@ -42,13 +42,13 @@ impl Source {
         Ok(Self { name: name.into(), store })
     }
 
-    /// The text from its start.
-    pub(crate) fn open(&self) -> Result<Stream, InputError> {
-        self.open_counting(Arc::default())
+    /// What messages call this path.
+    pub(crate) fn name_of(path: &Path) -> String {
+        if path == Path::new("-") { "standard input".into() } else { path.display().to_string() }
     }
 
-    /// The same, adding each stored byte that is read to `count`.
-    pub(crate) fn open_counting(&self, count: Arc<AtomicU64>) -> Result<Stream, InputError> {
+    /// The text from its start. Each stored byte that is read is added to `count`.
+    pub(super) fn open(&self, count: Arc<AtomicU64>) -> Result<Stream, InputError> {
         let stored: io::Result<Stream> = match &self.store {
             Store::File { path, .. } => File::open(&**path).map(|file| Box::new(file) as Stream),
             Store::Pipe(pipe) => Ok(Box::new(Replay { pipe: pipe.clone(), position: 0 })),

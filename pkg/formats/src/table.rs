@@ -1,0 +1,209 @@
+//! Tables, as programs and spreadsheets save them.
+//!
+//! The header is searched for, and tells the separator. Columns are found by name. A value that
+//! could be read in two ways is an error that says so.
+
+mod date;
+mod number;
+mod record;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use kwatt_model::BadValue;
+
+use crate::text::{Lines, is_same_name};
+use crate::{InputError, excerpt};
+pub(crate) use date::offset;
+use date::{DayOrder, WrittenDate};
+use number::Numbers;
+pub(crate) use number::Precision;
+use record::Record;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+const MOST_TITLE_ROWS: usize = 100;
+const LONGEST_HEADER: usize = 1 << 16;
+const SECONDS: [&str; 5] = ["", "s", "sec", "secs", "seconds"];
+
+/// The names of a table's columns.
+pub(crate) struct Header(Vec<String>);
+
+impl Header {
+    /// Whether a column has one of these names.
+    pub(crate) fn has(&self, aliases: &[&str]) -> bool {
+        aliases.iter().any(|alias| self.positions(alias).next().is_some())
+    }
+
+    fn positions(&self, name: &str) -> impl Iterator<Item = usize> {
+        (0..self.0.len()).filter(move |&index| is_same_name(self.name_and_unit(index).0, name))
+    }
+
+    /// Splits a name such as `duration (s)`.
+    fn name_and_unit(&self, index: usize) -> (&str, &str) {
+        self.0[index].split_once(['(', '[']).unwrap_or((&self.0[index], ""))
+    }
+}
+
+/// A column that a table is known to have.
+#[derive(Clone, Copy)]
+pub(crate) struct Column(usize);
+
+/// A cursor over the rows of a table. It starts on the header.
+pub(crate) struct Table {
+    lines: Lines,
+    record: Record,
+    header: Header,
+    is_header: fn(&Header) -> bool,
+    numbers: Numbers,
+    day_order: Option<DayOrder>,
+}
+
+impl Table {
+    /// The table under the first row that `is_header` accepts, if one is near the top.
+    pub(crate) fn find(
+        mut lines: Lines,
+        is_header: fn(&Header) -> bool,
+    ) -> Result<Option<Self>, InputError> {
+        for _ in 0..=MOST_TITLE_ROWS {
+            if !lines.advance_past_blanks()? || lines.line().len() > LONGEST_HEADER {
+                break;
+            }
+            for separator in SEPARATORS.into_iter().filter(|byte| lines.line().contains(byte)) {
+                let mut record = Record::new(separator);
+                record.start(&lines);
+                let mut header = Header(record.cells().map(Cow::into_owned).collect());
+                while header.0.pop_if(|name| name.is_empty()).is_some() {}
+                if is_header(&header) {
+                    let numbers = Numbers::new(separator);
+                    return Ok(Some(Self {
+                        lines,
+                        record,
+                        header,
+                        is_header,
+                        numbers,
+                        day_order: None,
+                    }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The column with the first of these names that the header has.
+    pub(crate) fn column(&self, aliases: &[&str]) -> Result<Option<Column>, InputError> {
+        for alias in aliases {
+            let mut positions: Vec<_> = self.header.positions(alias).collect();
+            // The exact spelling wins over looser ones.
+            if positions.iter().any(|&index| self.header.0[index] == *alias) {
+                positions.retain(|&index| self.header.0[index] == *alias);
+            }
+            let index = match positions[..] {
+                [] => continue,
+                [index] => index,
+                _ => return Err(self.error(format_args!("two columns are named {alias}"))),
+            };
+            let (_, unit) = self.header.name_and_unit(index);
+            if !SECONDS.iter().any(|seconds| is_same_name(unit, seconds)) {
+                let name = excerpt(&self.header.0[index]);
+                return Err(
+                    self.error(format_args!("the unit of {name} is unknown, expected none or (s)"))
+                );
+            }
+            return Ok(Some(Column(index)));
+        }
+        Ok(None)
+    }
+
+    /// The same, for a column that must be there.
+    pub(crate) fn required_column(&self, aliases: &[&str]) -> Result<Column, InputError> {
+        self.column(aliases)?.ok_or_else(|| {
+            self.error(format_args!("the header has no column {}", aliases.join(" or ")))
+        })
+    }
+
+    /// Moves to the next row that is not empty, if there is one.
+    pub(crate) fn advance(&mut self) -> Result<bool, InputError> {
+        while self.record.read(&mut self.lines)? {
+            if self.record.cells().all(|cell| cell.is_empty()) {
+                continue;
+            }
+            let (found, expected) = (self.record.len(), self.header.0.len());
+            if found < expected
+                || (expected..found).any(|index| !self.record.cell(index).is_empty())
+            {
+                return Err(self.error(format_args!(
+                    "the row has {found} fields, expected {expected} as in the header"
+                )));
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// A cell of the present row, trimmed.
+    pub(crate) fn text(&self, column: Column) -> Cow<'_, str> {
+        self.record.cell(column.0)
+    }
+
+    /// The column, if there is one and its cell is not empty.
+    pub(crate) fn filled(&self, column: Option<Column>) -> Option<Column> {
+        column.filter(|&column| !self.text(column).is_empty())
+    }
+
+    /// A cell as a finite number, or `None` if it is something else.
+    pub(crate) fn number(
+        &mut self,
+        column: Column,
+        precision: Precision,
+    ) -> Result<Option<f64>, InputError> {
+        let number = self.numbers.read(&self.record.cell(column.0), precision);
+        number.map_err(|bad| self.bad_cell(column, bad.expected))
+    }
+
+    /// A cell as a calendar time, or `None` if it is something else. A time without an offset is
+    /// in `zone`.
+    pub(crate) fn timestamp(
+        &mut self,
+        column: Column,
+        zone: &TimeZone,
+    ) -> Result<Option<Timestamp>, InputError> {
+        let Some(date) = WrittenDate::parse(&self.text(column)) else { return Ok(None) };
+        if self.day_order.is_none() && date.needs_order() {
+            self.day_order = self.find_day_order()?;
+        }
+        let refuse = |bad: BadValue| self.bad_cell(column, bad.expected);
+        date.resolve(self.day_order, zone).map(Some).map_err(refuse)
+    }
+
+    /// Reads the table again, up to the first date that can only be in one order.
+    fn find_day_order(&self) -> Result<Option<DayOrder>, InputError> {
+        let again = Self::find(Lines::open(self.lines.source())?, self.is_header)?;
+        let Some(mut table) = again else { return Ok(None) };
+        while table.advance()? {
+            let order =
+                table.record.cells().find_map(|cell| WrittenDate::parse(&cell)?.only_order());
+            if order.is_some() {
+                return Ok(order);
+            }
+        }
+        Ok(None)
+    }
+
+    /// A problem with the present row.
+    pub(crate) fn error(&self, problem: impl fmt::Display) -> InputError {
+        InputError::new(self.lines.source(), problem).at_line(self.record.line())
+    }
+
+    /// A cell of the present row that holds something it should not.
+    pub(crate) fn bad_cell(&self, column: Column, expected: &str) -> InputError {
+        InputError::field(
+            self.lines.source(),
+            &self.header.0[column.0],
+            &self.text(column),
+            expected,
+        )
+        .at_line(self.record.line())
+    }
+}

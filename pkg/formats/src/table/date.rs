@@ -1,0 +1,235 @@
+//! Calendar times in their many spellings.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, Time};
+use jiff::tz::{Offset, TimeZone};
+use kwatt_model::BadValue;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// Which comes first in a date such as 01/02/2024.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum DayOrder {
+    DayFirst,
+    MonthFirst,
+}
+
+/// A calendar time, as far as its own text tells.
+pub(super) struct WrittenDate {
+    /// The date in each order, where that makes one. Most spellings give the same in both.
+    day_first: Option<Date>,
+    month_first: Option<Date>,
+    time: Time,
+    offset: Option<Offset>,
+}
+
+impl WrittenDate {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let mut cursor = Cursor(text);
+        let (day_first, month_first) = cursor.date()?;
+        day_first.or(month_first)?;
+        cursor.skip(&[' ', ',', 'T', 't']);
+        let time = if cursor.0.is_empty() { Time::midnight() } else { cursor.time()? };
+        let offset = if cursor.0.is_empty() { None } else { Some(offset(cursor.0)?) };
+        Some(Self { day_first, month_first, time, offset })
+    }
+
+    /// Whether the order of day and month matters.
+    pub(super) fn needs_order(&self) -> bool {
+        self.day_first != self.month_first
+    }
+
+    /// The order that this date must be in, if the other makes no date.
+    pub(super) fn only_order(&self) -> Option<DayOrder> {
+        match (self.day_first, self.month_first) {
+            (Some(_), None) => Some(DayOrder::DayFirst),
+            (None, Some(_)) => Some(DayOrder::MonthFirst),
+            _ => None,
+        }
+    }
+
+    pub(super) fn resolve(
+        &self,
+        order: Option<DayOrder>,
+        zone: &TimeZone,
+    ) -> Result<Timestamp, BadValue> {
+        let date = match order {
+            None if self.needs_order() => {
+                Err("YYYY-MM-DD: it is ambiguous whether the day or the month comes first")
+            }
+            Some(DayOrder::MonthFirst) => {
+                self.month_first.ok_or("the month first, as in other rows")
+            }
+            _ => self.day_first.ok_or("the day first, as in other rows"),
+        };
+        let local = date.map_err(|expected| BadValue { expected })?.to_datetime(self.time);
+        let timestamp = match self.offset {
+            Some(offset) => offset.to_timestamp(local),
+            None => {
+                let candidates = zone.to_ambiguous_timestamp(local);
+                if candidates.is_ambiguous() {
+                    let expected = "an offset: a change of the clocks skips or repeats this time";
+                    return Err(BadValue { expected });
+                }
+                candidates.unambiguous()
+            }
+        };
+        timestamp.map_err(|_| BadValue { expected: "an earlier date" })
+    }
+}
+
+/// Reads `Z`, `UTC`, `+01:00`, `-0800`, `+2` or `UTC+2`.
+pub(crate) fn offset(text: &str) -> Option<Offset> {
+    let mut cursor = Cursor(text);
+    let name = cursor.letters();
+    let is_utc = ["Z", "UTC", "GMT"].iter().any(|utc| name.eq_ignore_ascii_case(utc));
+    if cursor.0.is_empty() || !(is_utc || name.is_empty()) {
+        return is_utc.then_some(Offset::UTC);
+    }
+    let sign = if cursor.eat('-') { -1 } else { cursor.eat('+').then_some(1)? };
+    let (hours, minutes) = match cursor.digits() {
+        joined if joined.len() == 4 => joined.split_at(2),
+        hours => (hours, if cursor.eat(':') { cursor.digits() } else { "0" }),
+    };
+    let (hours, minutes) = (i32::from(two_digits(hours)?), i32::from(two_digits(minutes)?));
+    let seconds = sign * (hours * 3_600 + minutes * 60);
+    Offset::from_seconds(seconds).ok().filter(|_| cursor.0.is_empty() && minutes < 60)
+}
+
+/// The text that is still to be read.
+struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    /// The date if the day comes first, and if the month does.
+    fn date(&mut self) -> Option<(Option<Date>, Option<Date>)> {
+        let first = self.date_part();
+        let has_dots = self.0.starts_with('.');
+        let (second, third) = (self.date_part(), self.date_part());
+        let date = |year: &str, month: &str, day: &str| {
+            let year = year.parse().ok().filter(|_| year.len() == 4)?;
+            Date::new(year, two_digits(month).or_else(|| named_month(month))?, two_digits(day)?)
+                .ok()
+        };
+        let certain = if named_month(first).is_some() {
+            date(third, first, second)
+        } else if first.len() == 4 {
+            date(first, second, third)
+        } else if has_dots || named_month(second).is_some() {
+            date(third, second, first)
+        } else {
+            return Some((date(third, second, first), date(third, first, second)));
+        };
+        certain.map(|date| (Some(date), Some(date)))
+    }
+
+    fn date_part(&mut self) -> &'a str {
+        self.skip(&['-', '/', '.', ',', ' ']);
+        Some(self.digits()).filter(|digits| !digits.is_empty()).unwrap_or_else(|| self.letters())
+    }
+
+    fn time(&mut self) -> Option<Time> {
+        let mut hour = two_digits(self.digits())?;
+        let minute = self.eat(':').then(|| two_digits(self.digits()))??;
+        let second = if self.eat(':') { two_digits(self.digits())? } else { 0 };
+        let fraction = if self.eat('.') || self.eat(',') { self.digits() } else { "" };
+        let nanos = fraction.bytes().chain([b'0'; 9]).take(9);
+        let nanos = nanos.fold(0, |nanos, digit| nanos * 10 + i32::from(digit - b'0'));
+        self.skip(&[' ', '\u{a0}', '\u{202f}']);
+        for (half, start) in [("AM", 0), ("PM", 12)] {
+            if self.0.get(..2).is_some_and(|text| text.eq_ignore_ascii_case(half)) {
+                hour = (1..=12).contains(&hour).then_some(hour % 12 + start)?;
+                self.0 = self.0[2..].trim_start();
+            }
+        }
+        Time::new(hour, minute, second, nanos).ok()
+    }
+
+    fn digits(&mut self) -> &'a str {
+        self.take(u8::is_ascii_digit)
+    }
+
+    fn letters(&mut self) -> &'a str {
+        self.take(u8::is_ascii_alphabetic)
+    }
+
+    fn take(&mut self, is_wanted: impl Fn(&u8) -> bool) -> &'a str {
+        let taken;
+        (taken, self.0) = self.0.split_at(self.0.bytes().take_while(is_wanted).count());
+        taken
+    }
+
+    fn eat(&mut self, mark: char) -> bool {
+        self.0.strip_prefix(mark).map(|rest| self.0 = rest).is_some()
+    }
+
+    fn skip(&mut self, marks: &[char]) {
+        self.0 = self.0.trim_start_matches(marks);
+    }
+}
+
+fn two_digits(text: &str) -> Option<i8> {
+    text.parse().ok().filter(|_| text.len() <= 2)
+}
+
+fn named_month(text: &str) -> Option<i8> {
+    let is_named =
+        |name: &str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
+    (1..).zip(MONTHS).find(|(_, name)| text.len() >= 3 && is_named(name)).map(|(month, _)| month)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, zone: &TimeZone) -> Result<String, &'static str> {
+        let date = WrittenDate::parse(text).ok_or("no date")?;
+        date.resolve(date.only_order(), zone)
+            .map(|time| time.to_string())
+            .map_err(|bad| bad.expected)
+    }
+
+    #[test]
+    fn spellings_of_one_instant_agree() {
+        let spellings = [
+            "2024-01-31T13:05:00Z",
+            "2024-01-31 13:05",
+            "2024/1/31 13:05:00.000 UTC",
+            "2024-01-31T05:05:00-08:00",
+            "2024-01-31 18:35:00 +0530",
+            "31.01.2024 13:05:00",
+            "31/01/2024 13:05",
+            "1/31/2024 1:05:00 PM",
+            "31-Jan-2024 13:05",
+            "January 31, 2024, 1:05 pm",
+            "Feb 1 2024 12:05 AM GMT+11",
+        ];
+        for text in spellings {
+            assert_eq!(read(text, &TimeZone::UTC).as_deref(), Ok("2024-01-31T13:05:00Z"), "{text}");
+        }
+        for text in ["", "12", "2024-02-30", "1/31/24", "2024-01-31 24:00", "2024-01-31 1:05 EST"] {
+            assert_eq!(read(text, &TimeZone::UTC), Err("no date"), "{text}");
+        }
+    }
+
+    #[test]
+    fn ambiguity_is_named() {
+        let zone = TimeZone::get("America/Los_Angeles").unwrap();
+        assert_eq!(read("2024-07-01 00:00:00.25", &zone).as_deref(), Ok("2024-07-01T07:00:00.25Z"));
+        assert!(read("01/02/2024", &zone).unwrap_err().contains("day or the month"));
+        assert!(read("2024-11-03 01:30", &zone).unwrap_err().contains("change of the clocks"));
+        assert!(read("2024-03-10 02:30", &zone).unwrap_err().contains("change of the clocks"));
+    }
+}

@@ -1,0 +1,107 @@
+//! One row, split into cells.
+
+use std::borrow::Cow;
+
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use encoding_rs::WINDOWS_1252;
+
+use crate::InputError;
+use crate::text::{LONGEST_LINE, Lines, MIB};
+
+/// A row. The splitter is fed line by line, which keeps line numbers exact and memory bounded.
+pub(super) struct Record {
+    splitter: Reader,
+    bytes: Vec<u8>,
+    byte_count: usize,
+    ends: Vec<usize>,
+    cell_count: usize,
+    line: u64,
+}
+
+impl Record {
+    pub(super) fn new(separator: u8) -> Self {
+        let splitter = ReaderBuilder::new().delimiter(separator).build();
+        Self {
+            splitter,
+            bytes: vec![0; 256],
+            byte_count: 0,
+            ends: vec![0; 16],
+            cell_count: 0,
+            line: 0,
+        }
+    }
+
+    /// Reads the next row, if there is one. Quotes may carry it over several lines.
+    pub(super) fn read(&mut self, lines: &mut Lines) -> Result<bool, InputError> {
+        if !lines.advance_past_blanks()? {
+            return Ok(false);
+        }
+        let mut is_whole = self.start(lines);
+        while !is_whole {
+            if self.byte_count + self.cell_count > LONGEST_LINE || !lines.advance()? {
+                let problem = format!("a quote is not closed within {} MiB", LONGEST_LINE / MIB);
+                return Err(InputError::new(lines.source(), problem).at_line(self.line));
+            }
+            is_whole = self.feed_line(lines.line());
+        }
+        Ok(true)
+    }
+
+    /// Starts a row on the present line, and tells whether it also ends there.
+    pub(super) fn start(&mut self, lines: &Lines) -> bool {
+        (self.byte_count, self.cell_count, self.line) = (0, 0, lines.number());
+        self.feed_line(lines.line())
+    }
+
+    fn feed_line(&mut self, line: &[u8]) -> bool {
+        self.feed(line) || self.feed(b"\n")
+    }
+
+    fn feed(&mut self, mut input: &[u8]) -> bool {
+        while !input.is_empty() {
+            let (bytes, ends) =
+                (&mut self.bytes[self.byte_count..], &mut self.ends[self.cell_count..]);
+            let (result, read, written, ended) = self.splitter.read_record(input, bytes, ends);
+            input = &input[read..];
+            self.byte_count += written;
+            self.cell_count += ended;
+            match result {
+                ReadRecordResult::Record => return true,
+                ReadRecordResult::OutputFull => self.bytes.resize(self.bytes.len() * 2, 0),
+                ReadRecordResult::OutputEndsFull => self.ends.resize(self.ends.len() * 2, 0),
+                ReadRecordResult::InputEmpty | ReadRecordResult::End => {}
+            }
+        }
+        false
+    }
+
+    /// The line on which the row starts.
+    pub(super) fn line(&self) -> u64 {
+        self.line
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.cell_count
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        (0..self.cell_count).map(|index| self.cell(index))
+    }
+
+    /// A trimmed cell. What is not UTF-8 is taken to come from a spreadsheet on Windows.
+    pub(super) fn cell(&self, index: usize) -> Cow<'_, str> {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let bytes = match &self.bytes[start..self.ends[index]] {
+            // After a blank, the splitter takes quotes for text.
+            padded @ [b' ', ..] => match padded.trim_ascii() {
+                [b'"', quoted @ .., b'"'] => quoted,
+                plain => plain,
+            },
+            plain => plain,
+        };
+        match str::from_utf8(bytes) {
+            Ok(text) => text.trim().into(),
+            Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes.trim_ascii()).0,
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Traces of any format, as jobs in the order of their submission.
+//!
+//! A format is a `Parser`, which turns the rows of a file into compact values. Everything else
+//! (several files, order, counting) is the same for all, and lives in `feed`.
+
+mod feed;
+mod format;
+mod ids;
+mod jobs_csv;
+mod pods;
+mod swf;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use jiff::tz::TimeZone;
+use kwatt_model::{BadValue, Job};
+
+use crate::text::Source;
+use crate::{InputError, table};
+use feed::{AnyFeed, Feed};
+pub use format::Format;
+use jobs_csv::JobsCsv;
+use pods::Pods;
+use swf::Swf;
+
+/// What [`kwatt_model::Span::try_from_secs`] accepts.
+const SECONDS: &str = "seconds, from 0 to a thousand years";
+
+/// How to read a trace.
+#[derive(Debug, Clone)]
+pub struct TraceOptions {
+    /// The units of a pod's work that one core or GPU does in a second at full speed.
+    pub base_speed: f64,
+    /// The zone of calendar times that have no offset.
+    pub timezone: TimeZone,
+    /// Stop after so many jobs, in file order.
+    pub max_jobs: Option<u64>,
+}
+
+impl Default for TraceOptions {
+    fn default() -> Self {
+        Self { base_speed: 1.0, timezone: TimeZone::UTC, max_jobs: None }
+    }
+}
+
+/// The time zone with this IANA name or fixed offset.
+pub fn timezone(name: &str) -> Result<TimeZone, BadValue> {
+    let name = name.trim();
+    table::offset(name)
+        .map(TimeZone::fixed)
+        .or_else(|| TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()))
+        .ok_or(BadValue { expected: "a time zone such as Europe/Berlin, UTC or -08:00" })
+}
+
+/// The machine that a trace was recorded on, as far as it says.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct MachineSize {
+    /// Its nodes.
+    pub nodes: Option<u32>,
+    /// The processors of all nodes together.
+    pub processors: Option<u32>,
+}
+
+/// How jobs get into the order of their submission. Both ways give the same jobs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// Trust the input, and hold only the jobs of one instant. This may end in
+    /// [`TraceError::OutOfOrder`].
+    Streamed,
+    /// Read everything first.
+    Sorted,
+}
+
+/// Why [`Jobs`] stopped early.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TraceError {
+    /// The trace is broken.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// The trace cannot be streamed. Forget the jobs so far, and start again with
+    /// [`Order::Sorted`].
+    #[error("the trace is not in the order of submission")]
+    OutOfOrder,
+}
+
+/// What became of the rows read. Each is a job or was skipped.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Rows, not counting headers, comments and blank lines.
+    pub rows: u64,
+    /// Rows skipped, by reason.
+    pub skipped: BTreeMap<&'static str, u64>,
+}
+
+/// One or more files of one format.
+#[derive(Debug, Clone)]
+pub struct Trace {
+    name: String,
+    sources: Vec<Source>,
+    options: TraceOptions,
+    format: Format,
+    machine: MachineSize,
+    is_calendar: bool,
+}
+
+impl Trace {
+    /// Looks at the start of each file. A path is a file, a pipe, `-`, or a folder of `*.jsonl` and
+    /// `*.jsonl.gz` files.
+    pub fn open(paths: &[PathBuf], options: TraceOptions) -> Result<Self, InputError> {
+        let name = match paths {
+            [] => return Err(InputError::new("trace", "no file is given")),
+            [only] => Source::name_of(only),
+            [first, rest @ ..] => format!("{} and {} more", Source::name_of(first), rest.len()),
+        };
+        if !(options.base_speed.is_finite() && options.base_speed > 0.0) {
+            let found = options.base_speed.to_string();
+            return Err(InputError::field(name, "the base speed", &found, "a number above 0"));
+        }
+
+        let (mut sources, mut shared_format) = (Vec::new(), None);
+        for path in paths {
+            for file in files_at(path)? {
+                let source = Source::new(&file)?;
+                let Some(format) = Format::of(&source)? else { continue };
+                let expected = *shared_format.get_or_insert(format);
+                if format != expected {
+                    let (found, expected) = (format.name(), expected.name());
+                    let problem =
+                        format!("is {found}, expected {expected} like the files before it");
+                    return Err(InputError::new(source, problem));
+                }
+                sources.push(source);
+            }
+        }
+        let format =
+            shared_format.ok_or_else(|| InputError::new(&name, "is empty, so it has no jobs"))?;
+
+        let machine = match format {
+            Format::Swf => swf::machine(&sources[0])?,
+            Format::JobsCsv | Format::Pods => MachineSize::default(),
+        };
+        let is_calendar =
+            format == Format::JobsCsv && jobs_csv::is_calendar(&sources, &options.timezone)?;
+        Ok(Self { name, sources, options, format, machine, is_calendar })
+    }
+
+    /// The format, as found from the content.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The machine in the header of the first file.
+    pub fn machine(&self) -> MachineSize {
+        self.machine
+    }
+
+    /// Whether times are Unix time, and not offsets from the start of the trace.
+    pub fn is_calendar(&self) -> bool {
+        self.is_calendar
+    }
+
+    /// Reads the trace from its start. This can be done again, also for a pipe.
+    pub fn jobs(&self, order: Order) -> Result<Jobs, InputError> {
+        let TraceOptions { base_speed, timezone, .. } = &self.options;
+        Ok(Jobs(match self.format {
+            Format::Swf => Box::new(Feed::new(self, Swf::default(), order)?),
+            Format::JobsCsv => Box::new(Feed::new(self, JobsCsv::new(timezone), order)?),
+            Format::Pods => Box::new(Feed::new(self, Pods::new(*base_speed), order)?),
+        }))
+    }
+}
+
+fn files_at(path: &Path) -> Result<Vec<PathBuf>, InputError> {
+    if path == Path::new("-") || !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files: Vec<_> = fs::read_dir(path)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>())
+        .map_err(|error| InputError::new(path.display(), error))?;
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_trace = name.ends_with(".jsonl") || name.ends_with(".jsonl.gz");
+        is_trace && !name.starts_with('.') && !file.is_dir()
+    });
+    if files.is_empty() {
+        return Err(InputError::new(path.display(), "has no *.jsonl or *.jsonl.gz files"));
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// The jobs of a trace by submit time. Ties are in file order, and for SWF by job number. Nothing
+/// follows an error.
+pub struct Jobs(Box<dyn AnyFeed>);
+
+impl Jobs {
+    /// The rows read so far, which is all of them once the jobs have run out.
+    pub fn tally(&self) -> Tally {
+        self.0.tally().clone()
+    }
+
+    /// How far through the trace this is, from 0 to 1. A streamed pipe stays at 0 until its end.
+    pub fn fraction_read(&self) -> f64 {
+        self.0.fraction_read()
+    }
+}
+
+impl Iterator for Jobs {
+    type Item = Result<Job, TraceError>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next_job()
+    }
+}
+
+impl fmt::Debug for Jobs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Jobs").field("tally", self.0.tally()).finish_non_exhaustive()
+    }
+}

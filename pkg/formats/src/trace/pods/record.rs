@@ -1,0 +1,99 @@
+//! The shape of a `job` record.
+
+use kwatt_model::{Behaviour, CpuClass, GpuClass};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::json::{Object, Str};
+use super::requests::Requests;
+
+/// What every kind of record has.
+#[derive(Default, Deserialize)]
+pub(super) struct Kind<'a> {
+    #[serde(borrow)]
+    pub(super) r#type: Option<Str<'a>>,
+}
+
+/// Fields that start with an underscore change nothing in a job, but must have the right type.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct Record<'a> {
+    pub(super) r#type: Option<Str<'a>>,
+    pub(super) schema_version: Option<Str<'a>>,
+    pub(super) job_id: Option<Str<'a>>,
+    pub(super) workload_id: Option<Str<'a>>,
+    _workload_type: Option<Str<'a>>,
+    _pod_role: Option<Str<'a>>,
+    pub(super) gang: Option<bool>,
+    pub(super) submit_time_offset_sec: Option<f64>,
+    pub(super) namespace: Option<Str<'a>>,
+    pub(super) intent_class: Option<Str<'a>>,
+    pub(super) pod_template: Object<PodTemplate<'a>>,
+    pub(super) work: Object<Units>,
+    sensitivity: Object<Sensitivity>,
+    workload_class: Object<Classes<'a>>,
+    workload_profile: Object<Profile>,
+}
+
+/// Constraints stay text here, since most pods repeat those of an earlier one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub(super) struct PodTemplate<'a> {
+    pub(super) requests: Object<Requests<'a>>,
+    pub(super) node_selector: Option<&'a RawValue>,
+    pub(super) affinity: Option<&'a RawValue>,
+    pub(super) tolerations: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Units {
+    pub(super) cpu_units: Option<f64>,
+    pub(super) gpu_units: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+struct Sensitivity {
+    cpu: Option<f64>,
+    gpu: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct Classes<'a> {
+    cpu: Option<Str<'a>>,
+    gpu: Option<Str<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Profile {
+    cpu_utilization: Option<f64>,
+    gpu_utilization: Option<f64>,
+    memory_intensity: Option<f64>,
+    io_intensity: Option<f64>,
+    cpu_feed_intensity_gpu: Option<f64>,
+    _peer_transfer_intensity: Option<f64>,
+}
+
+impl Record<'_> {
+    /// What is typical of the record's classes, overridden by its own figures.
+    pub(super) fn behaviour(&self, has_gpus: bool) -> Behaviour {
+        let (classes, profile) = (&self.workload_class, &self.workload_profile);
+        let cpu_class = classes.cpu.as_deref().and_then(CpuClass::named).unwrap_or_default();
+        let gpu_class = classes.gpu.as_deref().and_then(GpuClass::named).unwrap_or_default();
+        let typical = Behaviour::typical(cpu_class, gpu_class, has_gpus);
+        let share =
+            |given: Option<f64>, typical| given.map_or(typical, |share| share.clamp(0.0, 1.0));
+        Behaviour {
+            cpu_utilization: share(profile.cpu_utilization, typical.cpu_utilization),
+            gpu_utilization: share(profile.gpu_utilization, typical.gpu_utilization),
+            memory_intensity: share(profile.memory_intensity, typical.memory_intensity),
+            io_intensity: share(profile.io_intensity, typical.io_intensity),
+            cpu_feed: share(profile.cpu_feed_intensity_gpu, typical.cpu_feed),
+            cpu_sensitivity: share(self.sensitivity.cpu, typical.cpu_sensitivity),
+            gpu_sensitivity: share(self.sensitivity.gpu, typical.gpu_sensitivity),
+            ..typical
+        }
+    }
+}
