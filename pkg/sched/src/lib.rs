@@ -9,6 +9,8 @@
 mod batch;
 mod pod;
 mod rejection;
+#[cfg(test)]
+mod replay;
 mod rules;
 mod running;
 mod timeline;

@@ -5,6 +5,10 @@
 mod ends;
 mod pool;
 mod queue;
+#[cfg(test)]
+mod reference;
+#[cfg(test)]
+mod tests;
 
 use kwatt_model::{Demand, Job, JobKey, Node, NodeId, Placement, Tier, Time};
 

@@ -5,7 +5,11 @@ mod cluster;
 mod filter;
 mod plan;
 mod queue;
+#[cfg(test)]
+mod reference;
 mod score;
+#[cfg(test)]
+mod tests;
 
 use kwatt_model::{Job, JobKey, Node, NodeId, Placement, Resources, Tier, Time};
 use smallvec::SmallVec;
