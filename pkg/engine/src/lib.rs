@@ -3,6 +3,10 @@
 //! Job progress, power and energy attribution exist only here. This crate has no I/O, clock,
 //! environment, locks or async: a driver passes in the time and its own events.
 
+mod policy;
+mod standalone;
 mod world;
 
+pub use policy::{Cap, Caps, EcoLevels, Limits, PowerPolicy, QueueAware, Tiering};
+pub use standalone::{Fate, JobRecord, Observer, Settings, simulate};
 pub use world::{ClusterSnapshot, JobSnapshot, Ledger, NodeLoad, NodeSnapshot, World, WorldError};

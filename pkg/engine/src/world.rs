@@ -97,6 +97,12 @@ impl World {
         }
     }
 
+    /// When the clock and the meters began.
+    #[inline]
+    pub fn start(&self) -> Time {
+        self.start
+    }
+
     /// The present instant.
     #[inline]
     pub fn now(&self) -> Time {
@@ -226,10 +232,10 @@ impl World {
         Some(self.work_ends.next().min(self.steps.next())).filter(|next| *next != Time::NEVER)
     }
 
-    /// Whether any job will finish some work if speeds stay as they are.
+    /// When a job next runs out of work at the committed speeds. `None` if none ever will.
     #[inline]
-    pub fn is_progressing(&self) -> bool {
-        self.work_ends.next() != Time::NEVER
+    pub fn next_work_end(&self) -> Option<Time> {
+        Some(self.work_ends.next()).filter(|next| *next != Time::NEVER)
     }
 
     /// Moves on to `time`, and adds the jobs that finish by then to `finished`, earliest first.
