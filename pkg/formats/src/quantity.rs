@@ -38,7 +38,7 @@ impl Scaled {
         let (integer, rest) = split_digits(unsigned);
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (factor, exponent) = multiplier(suffix)?;
-        let digits = integer.bytes().chain(fraction.bytes()).map(|digit| u128::from(digit - b'0'));
+        let digits = integer.bytes().chain(fraction.bytes()).map(|digit| u64::from(digit - b'0'));
         if integer.is_empty() && fraction.is_empty() {
             return None;
         }
@@ -50,12 +50,13 @@ impl Scaled {
         }
 
         // Long multiplication from the last digit, so that any number of digits stays exact.
+        // The carry stays below ten times the factor, which fits even for 2^60.
         let mut scaled = Self { whole: 0, has_fraction: false };
         let mut place = exponent + decimals - fraction.len() as i64;
         let (mut digits, mut carry) = (digits.rev(), 0);
         while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
-            carry += digit * u128::from(factor);
-            scaled.add((carry % 10) as u64, place)?;
+            carry += digit * factor;
+            scaled.add(carry % 10, place)?;
             (carry, place) = (carry / 10, place + 1);
         }
         Some(scaled)
@@ -127,6 +128,7 @@ mod tests {
             ("0.1Ki", 103),
             ("1.5Gi", 3 << 29),
             ("7Ei", 7 << 60),
+            ("0.99999999999999999999Ei", 1 << 60),
             ("1500m", 2),
             ("9007199254740993", (1 << 53) + 1),
         ];

@@ -133,8 +133,9 @@ impl Table {
             if found < expected
                 || (expected..found).any(|index| !self.record.cell(index).is_empty())
             {
+                let first = excerpt(&self.record.cell(0));
                 return Err(self.error(format_args!(
-                    "the row has {found} fields, expected {expected} as in the header"
+                    "the row has {found} fields, expected {expected} as in the header; it starts with {first}"
                 )));
             }
             return Ok(true);

@@ -110,6 +110,15 @@ impl<R: Read> Read for UnixLineEnds<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::text::tests::gzip;
+
+    #[test]
+    fn boundless_inflation_is_refused() {
+        let bomb = gzip(&vec![b' '; 4 * MIB]).repeat(64);
+        let mut text = decode(Box::new(Cursor::new(bomb))).unwrap();
+        let error = io::copy(&mut text, &mut io::sink()).unwrap_err();
+        assert!(error.to_string().starts_with("inflates to over 200 times"));
+    }
 
     #[test]
     fn a_line_end_may_straddle_two_reads() {

@@ -13,7 +13,7 @@ use string_interner::{DefaultStringInterner, Symbol};
 use super::feed::{Parsed, Parser};
 use super::ids::{self, SeenIds};
 use crate::InputError;
-use crate::text::Lines;
+use crate::text::{Lines, is_same_name};
 use constraints::KnownConstraints;
 use json::{Object, Str};
 use record::{Kind, Record};
@@ -156,6 +156,9 @@ impl Parser for Pods {
         };
         Ok(Some(Parsed::Skipped(match filled(&kind) {
             Some("workload") => "workload_record",
+            Some(kind) if is_same_name(kind, "job") => {
+                return Err(lines.bad_field("type", kind, "job"));
+            }
             _ => "not_a_job_record",
         })))
     }

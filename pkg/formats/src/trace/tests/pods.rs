@@ -177,5 +177,6 @@ fn bad_records_are_named() {
         assert_refused(&format!("{PODS}{}", record("c", fields)), &format!("3: {message}"));
     }
     assert_refused(&format!("{PODS}{PODS}"), r#"3: job id "é" is repeated"#);
+    assert_refused(r#"{"type":"Job","jobId":"a"}"#, r#"1: type is "Job", expected job"#);
     assert_refused(r#"{"type":"job","jobId":""}"#, "1: the job record has no jobId");
 }
