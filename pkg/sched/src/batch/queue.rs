@@ -33,6 +33,17 @@ impl BestCase for Span {
     }
 }
 
+impl Bucket {
+    fn find(&self, after: Option<Ticket>, suitable: impl Fn(u64, Span) -> bool) -> Option<Waiting> {
+        let Waiting { ticket, size, estimate } = self.first;
+        if after < Some(ticket) && suitable(size, estimate) {
+            return Some(self.first);
+        }
+        let found = self.estimates.find(after, |&estimate| suitable(size, estimate), |_| true);
+        found.map(|(ticket, estimate)| Waiting { ticket, size, estimate })
+    }
+}
+
 impl Queue {
     pub(super) fn head(&self) -> Option<Waiting> {
         self.head
@@ -61,6 +72,9 @@ impl Queue {
         let Ok(index) = self.bucket_of(job) else { return };
         let bucket = &mut self.buckets[index];
         bucket.estimates.remove(job.ticket);
+        if job.ticket != bucket.first.ticket {
+            return;
+        }
         match bucket.estimates.first() {
             Some((ticket, estimate)) => bucket.first = Waiting { ticket, estimate, ..job },
             None => drop(self.buckets.remove(index)),
@@ -82,13 +96,11 @@ impl Queue {
         let mut best: Option<Waiting> = None;
         for bucket in self.buckets.iter().take_while(|bucket| bucket.first.size <= widest) {
             let improves = |ticket| best.is_none_or(|best| ticket < best.ticket);
-            let size = bucket.first.size;
             if improves(bucket.first.ticket)
-                && let Some((ticket, estimate)) =
-                    bucket.estimates.find(after, |&estimate| suitable(size, estimate), |_| true)
-                && improves(ticket)
+                && let Some(job) = bucket.find(after, &suitable)
+                && improves(job.ticket)
             {
-                best = Some(Waiting { ticket, size, estimate });
+                best = Some(job);
             }
         }
         best

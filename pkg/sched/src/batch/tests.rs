@@ -1,6 +1,7 @@
 use kwatt_model::{Cores, Demand, JobKey, Node, Resources};
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::reference::Reference;
 use crate::replay::{Fate, Script, all_rules, fcfs, job, seeded, timing};
@@ -111,13 +112,14 @@ fn a_rejection_says_why() {
 prop_compose! {
     fn scripts()(
         whole_nodes in any::<bool>(),
-        nodes in vec((prop::sample::select(vec![500, 1_000, 2_500, 4_000, 4_000, 6_000]), 0..4_u32), 1..10),
+        nodes in vec((select(vec![500, 1_000, 2_500, 4_000, 4_000, 6_000]), 0..4_u32), 1..10),
         jobs in vec((timing(), prop_oneof![1..4_u32, 1..20_u32]), 0..40),
     ) -> (Script, bool) {
         let mut submit = 0;
         let jobs = jobs.into_iter().map(|((gap, limit, run_time), size)| {
             submit += gap;
-            let demand = if whole_nodes { Demand::Nodes(size.div_ceil(2)) } else { Demand::Cores(size) };
+            let demand =
+                if whole_nodes { Demand::Nodes(size.div_ceil(2)) } else { Demand::Cores(size) };
             job(submit, demand, limit, run_time)
         });
         let nodes = nodes.into_iter().map(|(millis, gpus)| node(millis, gpus)).collect();

@@ -212,7 +212,8 @@ prop_compose! {
         ],
         constraints in constraints(),
     ) -> PodRequest {
-        let resources = Resources { cores: Cores::from_millis(half_cores * 500), ..resources(0, memory, gpus) };
+        let cores = Cores::from_millis(half_cores * 500);
+        let resources = Resources { cores, ..resources(0, memory, gpus) };
         PodRequest { resources, gpu_resource: gpu.into(), constraints, gang: None }
     }
 }
@@ -264,7 +265,8 @@ proptest! {
     fn it_matches_the_plain_scheduler((script, tiers) in scripts()) {
         for rules in all_rules() {
             let fates = script.replay(PodScheduler::new(&script.nodes, rules, tiers));
-            prop_assert!(tiers == Tiers::Changing || !fates.contains(&Fate::Waiting), "{:?}", rules);
+            let stuck = fates.contains(&Fate::Waiting);
+            prop_assert!(!stuck || tiers == Tiers::Changing, "{:?}", rules);
             let expected = script.replay(Reference::new(&script.nodes, rules, tiers));
             prop_assert_eq!(fates, expected, "{:?}", rules);
         }
