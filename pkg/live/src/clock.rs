@@ -1,0 +1,39 @@
+//! Simulated time that keeps pace with the wall clock.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kwatt_model::{Span, Time};
+use tokio::time::Instant;
+
+/// Counts from the Unix epoch. Every reading is measured from the start, so error never adds up,
+/// and setting the system's clock does not disturb it.
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    origin: Instant,
+    start: Time,
+}
+
+impl Clock {
+    /// A clock that starts at the present date and time.
+    pub fn starting_now() -> Self {
+        let start = Time::at(Span::from_micros(Timestamp::now().as_microsecond()));
+        Self { origin: Instant::now(), start }
+    }
+
+    /// The present instant.
+    pub fn now(self) -> Time {
+        let micros = i64::try_from(self.origin.elapsed().as_micros());
+        self.start + micros.map_or(Span::FOREVER, Span::from_micros)
+    }
+
+    /// How long it is by the wall clock until `time`; zero if that has passed.
+    pub(crate) fn until(self, time: Time) -> Duration {
+        Duration::from_micros((time - self.now()).as_micros().try_into().unwrap_or(0))
+    }
+}
+
+/// The date and time that a reading of a [`Clock`] stands for.
+pub fn timestamp(time: Time) -> Timestamp {
+    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,40 @@
+//! What a site tells about itself. A report is a copy, to be used outside the site's task.
+
+use std::collections::BTreeSet;
+
+use kwatt_engine::{ClusterSnapshot, NodeSnapshot};
+use kwatt_model::{Cores, Text, Time};
+
+use super::{ControlLog, Origin, PodCounts};
+
+/// The cluster and its nodes at one instant.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct SiteReport {
+    /// The totals.
+    pub cluster: ClusterSnapshot,
+    /// Each node, in the order of their names.
+    pub nodes: Vec<NodeReport>,
+}
+
+/// One node at one instant.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct NodeReport {
+    /// Its name.
+    pub name: Text,
+    /// The instant.
+    pub time: Time,
+    /// How it came to be.
+    pub origin: Origin,
+    /// All its cores.
+    pub cores: Cores,
+    /// Its hardware, load and readings. The energy includes that of hardware it had before.
+    pub snapshot: NodeSnapshot,
+    /// The pods that are bound to it.
+    pub pods: PodCounts,
+    /// What controllers have asked of it.
+    pub controls: ControlLog,
+    /// The hardware classes that it has had and no longer has.
+    pub former_classes: BTreeSet<String>,
+}
