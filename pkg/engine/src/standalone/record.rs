@@ -34,7 +34,6 @@ pub struct JobRecord<'a> {
 
 /// How a job left a run.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub enum Fate<'a> {
     /// It did all its work.
     Completed,

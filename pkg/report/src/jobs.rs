@@ -1,0 +1,108 @@
+//! `jobs.csv`: one row per job, under Batsim's column names and then ours.
+
+use std::ops::Range;
+
+use kwatt_engine::{Fate, JobRecord};
+use kwatt_model::{Demand, Placement};
+use kwatt_physics::Host;
+use smallvec::SmallVec;
+
+use crate::row::{Row, push_integer};
+use crate::statistics::Timing;
+
+pub(crate) const HEADER: &str = "job_id,submission_time,starting_time,finish_time,waiting_time,\
+    execution_time,turnaround_time,stretch,requested_number_of_resources,requested_time,\
+    final_state,allocated_resources,consumed_energy,user,account,partition,class,cores,gpus,node,\
+    reason";
+
+#[inline]
+pub(crate) fn write_row(out: &mut Vec<u8>, record: JobRecord, hosts: &[Host]) {
+    let JobRecord { job, fate, run, .. } = record;
+    let mut row = Row::new(out);
+    row.text(&job.id).seconds(job.submit.offset());
+    if let Some(run) = run {
+        let timing = Timing::of(job, run);
+        row.seconds(run.started.offset()).seconds(run.time.offset());
+        row.seconds(timing.wait).seconds(timing.run).seconds(timing.turnaround());
+        row.number(timing.slowdown());
+    } else {
+        row.empty(6);
+    }
+    row.integer(match job.demand {
+        Demand::Nodes(count) | Demand::Cores(count) => count.into(),
+        Demand::Pod(_) => 1,
+    });
+    match job.limit {
+        Some(limit) => row.seconds(limit),
+        None => row.word("-1"),
+    };
+    row.word(final_state(fate));
+    match run {
+        Some(run) => row.cell(|out| push_nodes(out, &run.placement)).number(run.energy.total().0),
+        None => row.empty(1).integer(0),
+    };
+    row.text(&job.owner.user)
+        .text(&job.owner.account)
+        .text(&job.owner.partition)
+        .text(&job.intent.0);
+    if let Some(run) = run {
+        row.number(run.placement.cores().as_f64()).integer(run.placement.gpus());
+        let pod_node =
+            run.placement.nodes().next().filter(|_| matches!(job.demand, Demand::Pod(_)));
+        row.text(pod_node.map_or("", |node| &hosts[node.index()].node.name));
+    } else {
+        row.empty(3);
+    }
+    match fate {
+        Fate::Rejected(reason) => row.text(&reason.to_string()),
+        _ => row.empty(1),
+    };
+    row.end();
+}
+
+fn final_state(fate: Fate) -> &'static str {
+    match fate {
+        Fate::Completed => "COMPLETED_SUCCESSFULLY",
+        Fate::Killed => "COMPLETED_WALLTIME_REACHED",
+        Fate::Rejected(_) => "REJECTED",
+        Fate::Unfinished => "UNFINISHED",
+        Fate::Stalled => "STALLED",
+    }
+}
+
+/// Node numbers as Batsim writes a set of hosts: `0 4-6`.
+#[inline]
+fn push_nodes(out: &mut Vec<u8>, placement: &Placement) {
+    let mut runs: SmallVec<[Range<u32>; 8]> =
+        placement.slices().iter().map(|slice| slice.nodes.clone()).collect();
+    runs.sort_unstable_by_key(|run| run.start);
+    for (index, joined) in runs.chunk_by(|a, b| a.end == b.start).enumerate() {
+        let (first, last) = (joined[0].start, joined[joined.len() - 1].end - 1);
+        if index > 0 {
+            out.push(b' ');
+        }
+        push_integer(out, first.into());
+        if last > first {
+            out.push(b'-');
+            push_integer(out, last.into());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kwatt_model::{Cores, NodeId};
+
+    use super::*;
+
+    #[test]
+    fn nodes_are_listed_as_sorted_intervals() {
+        let mut placement = Placement::default();
+        for (node, cores) in [(5, 8), (6, 8), (9, 8), (0, 1), (4, 3)] {
+            placement.push(NodeId(node), Cores::whole(cores), 0);
+        }
+        let mut out = Vec::new();
+        push_nodes(&mut out, &placement);
+        assert_eq!(out, b"0 4-6 9");
+    }
+}

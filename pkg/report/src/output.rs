@@ -1,0 +1,108 @@
+//! Files that appear under their names only when whole.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+/// Enough to make the cost of a system call vanish, and little enough to stay in the cache.
+const FLUSH_AT: usize = 1 << 17;
+
+/// Why results could not be written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReportError {
+    /// The file system refused.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The sample interval is far too short for the run.
+    #[error("timeseries.csv would have more than {limit} rows; choose a longer sample interval")]
+    TooManySamples {
+        /// The most rows that are written.
+        limit: u64,
+    },
+}
+
+impl ReportError {
+    pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Write { path: path.to_owned(), cause }
+    }
+}
+
+/// Replaces the file at `path` in one step, so that a reader sees the old one or the new one.
+pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = hidden_beside(path)?;
+    file.write_all(contents)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn hidden_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    // Temporary files are private by default, but a result gets the permissions of any new file.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    builder.prefix(".kwatt-").suffix(".partial").tempfile_in(path.parent().unwrap_or(Path::new("")))
+}
+
+/// A file in the making. Dropping it leaves nothing behind.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    path: PathBuf,
+    file: NamedTempFile,
+    buffer: Vec<u8>,
+}
+
+impl Draft {
+    pub(crate) fn new(path: PathBuf) -> Result<Self, ReportError> {
+        if path.is_dir() {
+            return Err(ReportError::writing(&path)(io::ErrorKind::IsADirectory.into()));
+        }
+        let file = hidden_beside(&path).map_err(ReportError::writing(&path))?;
+        Ok(Self { path, file, buffer: Vec::new() })
+    }
+
+    /// Starts a table with its header.
+    pub(crate) fn table(path: PathBuf, header: &str) -> Result<Self, ReportError> {
+        let mut draft = Self::new(path)?;
+        draft.buffer.extend(header.bytes().chain([b'\n']));
+        Ok(draft)
+    }
+
+    #[inline]
+    pub(crate) fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<(), ReportError> {
+        write(&mut self.buffer);
+        if self.buffer.len() < FLUSH_AT { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> Result<(), ReportError> {
+        self.file.as_file().write_all(&self.buffer).map_err(ReportError::writing(&self.path))?;
+        self.buffer.clear();
+        Ok(())
+    }
+}
+
+/// Gives `tables` their names, and then `seal`.
+///
+/// Earlier results stay whole until everything new is written. The old seal goes first, so a folder
+/// with a seal never holds tables of two runs.
+pub(crate) fn publish(mut tables: Vec<Draft>, seal: Draft) -> Result<(), ReportError> {
+    let seal_path = seal.path.clone();
+    tables.push(seal);
+    tables.iter_mut().try_for_each(Draft::flush)?;
+    match std::fs::remove_file(&seal_path) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(ReportError::writing(&seal_path)(cause))
+        }
+        _ => tables.into_iter().try_for_each(|Draft { path, file, .. }| {
+            file.persist(&path)
+                .map(drop)
+                .map_err(|failure| ReportError::writing(&path)(failure.error))
+        }),
+    }
+}

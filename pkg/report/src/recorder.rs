@@ -1,0 +1,123 @@
+//! Watches a run, and writes its results.
+
+use std::path::{Path, PathBuf};
+
+use kwatt_engine::{ClusterSnapshot, Fate, JobRecord, Observer, World};
+use kwatt_model::{NodeId, Span, Text, Time};
+use kwatt_physics::Host;
+
+use crate::output::{Draft, publish};
+use crate::statistics::Statistics;
+use crate::timeseries::Timeseries;
+use crate::{Input, ReportError, RunSettings, Summary, TIMESERIES_HEADER, jobs, nodes};
+
+/// How many rejected jobs are kept to be shown. `jobs.csv` names them all.
+const NAMED_REJECTIONS: usize = 20;
+
+/// A job that could never have started.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RejectedJob {
+    /// Its id in the trace.
+    pub id: Text,
+    /// Why.
+    pub reason: String,
+}
+
+/// The [`Observer`] that makes a run's summary and result files.
+///
+/// No file appears or is replaced before [`Recorder::finish`].
+#[derive(Debug)]
+pub struct Recorder<'a> {
+    hosts: &'a [Host],
+    statistics: Statistics,
+    rejected: Vec<RejectedJob>,
+    files: Option<Files>,
+}
+
+#[derive(Debug)]
+struct Files {
+    folder: PathBuf,
+    jobs: Draft,
+    timeseries: Timeseries,
+}
+
+impl<'a> Recorder<'a> {
+    /// Keeps the summary of a run on `hosts`, and writes nothing.
+    pub fn new(hosts: &'a [Host]) -> Self {
+        Self { hosts, statistics: Statistics::default(), rejected: Vec::new(), files: None }
+    }
+
+    /// Also writes the result files into `folder`. The time series counts from `start`, and without
+    /// an `interval` it gets a round one that gives at most 10,000 rows.
+    pub fn writing_to(
+        mut self,
+        folder: &Path,
+        start: Time,
+        interval: Option<Span>,
+    ) -> Result<Self, ReportError> {
+        std::fs::create_dir_all(folder).map_err(ReportError::writing(folder))?;
+        let timeseries = Draft::table(folder.join("timeseries.csv"), TIMESERIES_HEADER)?;
+        self.files = Some(Files {
+            folder: folder.to_owned(),
+            jobs: Draft::table(folder.join("jobs.csv"), jobs::HEADER)?,
+            timeseries: Timeseries::new(timeseries, start, interval),
+        });
+        Ok(self)
+    }
+
+    /// The first few jobs that were rejected.
+    pub fn rejected(&self) -> &[RejectedJob] {
+        &self.rejected
+    }
+
+    /// Sums up the run that ended in `world`, and gives the files their names, `summary.json` last.
+    pub fn finish(
+        self,
+        world: &World,
+        input: Input,
+        settings: RunSettings,
+    ) -> Result<Summary, ReportError> {
+        let summary = Summary::new(&self.statistics, world, input, settings);
+        let Some(Files { folder, jobs, timeseries }) = self.files else { return Ok(summary) };
+
+        let mut nodes = Draft::table(folder.join("nodes.csv"), nodes::HEADER)?;
+        for (id, host) in (0..).map(NodeId).zip(self.hosts) {
+            if let Some(node) = world.node(id) {
+                nodes.append(|out| nodes::write_row(out, id, &host.node.name, &node))?;
+            }
+        }
+        let path = folder.join("summary.json");
+        let json = serde_json::to_string_pretty(&summary)
+            .map_err(|e| ReportError::writing(&path)(e.into()))?;
+        let mut seal = Draft::new(path)?;
+        seal.append(|out| out.extend(json.bytes().chain([b'\n'])))?;
+        publish(vec![jobs, timeseries.finish(&world.cluster())?, nodes], seal)?;
+        Ok(summary)
+    }
+}
+
+impl Observer for Recorder<'_> {
+    type Error = ReportError;
+
+    #[inline]
+    fn job(&mut self, record: JobRecord<'_>) -> Result<(), ReportError> {
+        self.statistics.add(record);
+        if let Fate::Rejected(reason) = record.fate
+            && self.rejected.len() < NAMED_REJECTIONS
+        {
+            self.rejected
+                .push(RejectedJob { id: record.job.id.clone(), reason: reason.to_string() });
+        }
+        let Some(files) = &mut self.files else { return Ok(()) };
+        files.jobs.append(|out| jobs::write_row(out, record, self.hosts))
+    }
+
+    #[inline]
+    fn next_sample(&self) -> Option<Time> {
+        self.files.as_ref().map(|files| files.timeseries.next_sample())
+    }
+
+    fn sample(&mut self, cluster: &ClusterSnapshot) -> Result<(), ReportError> {
+        self.files.as_mut().map_or(Ok(()), |files| files.timeseries.sample(cluster))
+    }
+}

@@ -1,0 +1,157 @@
+//! CSV rows. They are built by hand because a run writes millions of numbers, and general-purpose
+//! writers spend longer on those than the simulation takes.
+
+use std::io::Write;
+
+use kwatt_model::Span;
+
+/// Appends one row to a buffer, cell by cell.
+pub(crate) struct Row<'a>(&'a mut Vec<u8>);
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub(crate) fn new(buffer: &'a mut Vec<u8>) -> Self {
+        Self(buffer)
+    }
+
+    /// Turns the comma after the last cell into the end of the line.
+    #[inline]
+    pub(crate) fn end(&mut self) {
+        self.0.pop();
+        self.0.push(b'\n');
+    }
+
+    /// A cell that `write` fills with text that needs no quoting.
+    #[inline]
+    pub(crate) fn cell(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> &mut Self {
+        write(self.0);
+        self.0.push(b',');
+        self
+    }
+
+    #[inline]
+    pub(crate) fn empty(&mut self, cells: usize) -> &mut Self {
+        self.0.extend(std::iter::repeat_n(b',', cells));
+        self
+    }
+
+    /// Text of our own, which needs no quoting.
+    #[inline]
+    pub(crate) fn word(&mut self, word: &str) -> &mut Self {
+        self.cell(|out| out.extend_from_slice(word.as_bytes()))
+    }
+
+    /// A user's text. What a spreadsheet would run as a formula gets a leading apostrophe.
+    #[inline]
+    pub(crate) fn text(&mut self, text: &str) -> &mut Self {
+        let is_formula = matches!(text.as_bytes(), [b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..])
+            && text.parse::<i64>().is_err();
+        let needs_quotes = text.bytes().any(|byte| matches!(byte, b',' | b'"' | b';' | ..b' '));
+        if !is_formula && !needs_quotes {
+            return self.word(text);
+        }
+        let guard = if is_formula { "'" } else { "" };
+        self.word(&format!("\"{guard}{}\"", text.replace('"', "\"\"")))
+    }
+
+    #[inline]
+    pub(crate) fn integer(&mut self, value: u64) -> &mut Self {
+        self.cell(|out| push_integer(out, value))
+    }
+
+    /// Seconds, exactly, without trailing zeros.
+    #[inline]
+    pub(crate) fn seconds(&mut self, span: Span) -> &mut Self {
+        let micros = span.as_micros();
+        self.cell(|out| push_trimmed(out, micros < 0, micros.unsigned_abs()))
+    }
+
+    /// A number with up to six decimals.
+    #[inline]
+    pub(crate) fn number(&mut self, value: f64) -> &mut Self {
+        match scaled::<6>(value) {
+            Some(units) => self.cell(|out| push_trimmed(out, value < 0.0, units)),
+            None => self.huge(value, 0),
+        }
+    }
+
+    /// A number with exactly `PLACES` decimals.
+    #[inline]
+    pub(crate) fn fixed<const PLACES: u32>(&mut self, value: f64) -> &mut Self {
+        match scaled::<PLACES>(value) {
+            Some(units) => self.cell(|out| push_fixed::<PLACES>(out, value < 0.0, units)),
+            None => self.huge(value, PLACES as usize),
+        }
+    }
+
+    #[cold]
+    fn huge(&mut self, value: f64, places: usize) -> &mut Self {
+        // Writing to a vector cannot fail.
+        self.cell(|out| drop(write!(out, "{value:.places$}")))
+    }
+}
+
+/// The size of `value` in units of its last decimal, if that fits an integer.
+#[inline]
+fn scaled<const PLACES: u32>(value: f64) -> Option<u64> {
+    let units = value.abs() * 10_u64.pow(PLACES) as f64 + 0.5;
+    (units < 9e18).then_some(units as i64 as u64)
+}
+
+#[inline]
+pub(crate) fn push_integer(out: &mut Vec<u8>, value: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+}
+
+#[inline]
+fn push_fixed<const PLACES: u32>(out: &mut Vec<u8>, negative: bool, units: u64) {
+    let one = 10_u64.pow(PLACES);
+    if negative && units > 0 {
+        out.push(b'-');
+    }
+    push_integer(out, units / one);
+    // The added 1 keeps the fraction's leading zeros, and then makes room for the point.
+    let point = out.len();
+    push_integer(out, units % one + one);
+    out[point] = b'.';
+}
+
+#[inline]
+fn push_trimmed(out: &mut Vec<u8>, negative: bool, millionths: u64) {
+    if millionths.is_multiple_of(1_000_000) && !negative {
+        return push_integer(out, millionths / 1_000_000);
+    }
+    push_fixed::<6>(out, negative, millionths);
+    while out.pop_if(|digit| *digit == b'0').is_some() {}
+    out.pop_if(|point| *point == b'.');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(fill: impl FnOnce(&mut Row)) -> String {
+        let mut buffer = Vec::new();
+        let mut row = Row::new(&mut buffer);
+        fill(&mut row);
+        row.end();
+        String::from_utf8(buffer).unwrap()
+    }
+
+    #[test]
+    fn numbers_are_plain_decimals() {
+        let row = written(|row| {
+            row.number(100.0).number(0.0500004).number(-20.0).number(-1e-9).number(2e15).empty(1);
+            row.seconds(Span::from_micros(25_412_000)).fixed::<2>(-3.999).fixed::<4>(0.01);
+        });
+        assert_eq!(row, "100,0.05,-20,0,2000000000000000,,25.412,-4.00,0.0100\n");
+    }
+
+    #[test]
+    fn a_users_text_stays_text() {
+        let row = written(|row| {
+            row.text("plain").text("a,\"b\"\n").text("=1+1").text("-7").text("-x");
+        });
+        assert_eq!(row, "plain,\"a,\"\"b\"\"\n\",\"'=1+1\",-7,\"'-x\"\n");
+    }
+}
