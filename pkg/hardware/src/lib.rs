@@ -1,1 +1,24 @@
-//! The catalog, classes, profiles and cluster files.
+//! From labels, class files, profiles and cluster files to [`Host`](kwatt_physics::Host)s.
+//!
+//! A [`Resolver`] is built once from the environment and then answers for any node. This crate
+//! checks every figure that it passes on. It simulates nothing and does not talk to Kubernetes.
+
+mod catalog;
+mod classes;
+mod cluster;
+mod facility;
+mod facts;
+mod inventory;
+mod model;
+mod profile;
+mod range;
+mod resolver;
+mod settings;
+pub mod spec;
+#[cfg(test)]
+mod tests;
+mod vendor;
+mod yaml;
+
+pub use cluster::{Cluster, Member};
+pub use resolver::Resolver;

@@ -1,0 +1,34 @@
+//! The room, from variables and from a cluster spec.
+
+use kwatt_formats::{InputError, Variables};
+use kwatt_model::{Celsius, Span};
+use kwatt_physics::Facility;
+
+use crate::range::Range;
+
+/// A temperature of the air, or a difference between two.
+pub(crate) const DEGREES: Range = Range::new(-100.0, 100.0);
+pub(crate) const HOURS: Range = Range::new(0.0001, 1e6);
+
+pub(crate) fn from_variables(variables: &Variables) -> Result<Facility, InputError> {
+    Ok(amended(
+        Facility::default(),
+        DEGREES.variable(variables, "SIM_FACILITY_AMBIENT_TEMP_C")?,
+        DEGREES.variable(variables, "SIM_FACILITY_TEMP_AMPLITUDE_C")?,
+        HOURS.variable(variables, "SIM_FACILITY_TEMP_PERIOD_H")?,
+    ))
+}
+
+/// `base` with the figures that are given.
+pub(crate) fn amended(
+    base: Facility,
+    mean: Option<f64>,
+    amplitude: Option<f64>,
+    hours: Option<f64>,
+) -> Facility {
+    Facility {
+        mean: mean.map_or(base.mean, Celsius),
+        amplitude: amplitude.map_or(base.amplitude, Celsius),
+        period: hours.map_or(base.period, |hours| Span::from_secs(3_600).scaled(hours)),
+    }
+}

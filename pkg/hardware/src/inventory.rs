@@ -1,0 +1,212 @@
+//! The inventory: a list of nodes, each described by the facts that labels would state.
+
+use std::collections::hash_map::Entry as Slot;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use kwatt_formats::{InputError, excerpt};
+use kwatt_model::{Bytes, Labels, Watts};
+use kwatt_physics::{CpuModel, Hardware, Host};
+
+use crate::Resolver;
+use crate::cluster::Member;
+use crate::facts::{Facts, HOSTNAME};
+use crate::range::{MOST_NODES, Range};
+use crate::vendor::Vendor;
+use crate::yaml::Field;
+
+const MIN_CAP: &str = "gpu_min_cap_watts";
+const MAX_CAP: &str = "gpu_max_cap_watts";
+const HARDWARE_KEYS: [&str; 9] = [
+    "cpu",
+    "cpu_sockets",
+    "cpu_cores",
+    "memory_gib",
+    "vendor",
+    "product",
+    "gpu_count",
+    MIN_CAP,
+    MAX_CAP,
+];
+const GIBIBYTES: Range = Range::new(0.0, 1e9);
+const LONGEST_NAME: usize = 253;
+
+/// The members that the list `nodes` describes and the selector keeps.
+pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Vec<Member>, InputError> {
+    let entries = nodes.items()?.into_iter().map(Entry::read).collect::<Result<Vec<_>, _>>()?;
+    let total: u64 = entries.iter().map(|entry| u64::from(entry.replicas)).sum();
+    if !(1..=MOST_NODES.into()).contains(&total) {
+        return Err(nodes.error(format_args!("makes {total} nodes, expected 1 to {MOST_NODES}")));
+    }
+    let mut builder = Builder { resolver, hosts: Vec::new(), hardware: HashMap::new() };
+    let mut taken = HashSet::new();
+    for entry in &entries {
+        let names = entry.names()?;
+        if let Some(name) = names.iter().find(|&name| !taken.insert(name.clone())) {
+            return Err(entry.field.error(format_args!("repeats the node name {}", excerpt(name))));
+        }
+        match entry.field.get("profile").text()? {
+            "" => builder.add_label_nodes(&entry.field, names)?,
+            profile => builder.add_profile_nodes(&entry.field, profile, names)?,
+        }
+    }
+    if builder.hosts.is_empty() {
+        return Err(nodes.error("has no node that SIM_NODE_SELECTOR selects"));
+    }
+    Ok(builder.hosts.into_iter().map(|host| Member { host, base_load: None }).collect())
+}
+
+struct Entry<'a> {
+    field: Field<'a>,
+    replicas: u32,
+}
+
+impl<'a> Entry<'a> {
+    fn read(field: Field<'a>) -> Result<Self, InputError> {
+        let field = field.required("a mapping")?.mapping()?;
+        Ok(Self { replicas: field.get("replicas").count(Range::NODES)?.unwrap_or(1), field })
+    }
+
+    fn names(&self) -> Result<Vec<String>, InputError> {
+        let name = |key| {
+            let field = self.field.get(key);
+            let name = field.text()?;
+            if name.len() > LONGEST_NAME || name.contains(char::is_control) {
+                return Err(field.refuse(format_args!("one line of up to {LONGEST_NAME} bytes")));
+            }
+            Ok(Some(name).filter(|name| !name.is_empty()))
+        };
+        let (exact, prefix) = (name("node_name")?, name("node_name_prefix")?);
+        if let (Some(exact), 1) = (exact, self.replicas) {
+            return Ok(vec![exact.to_owned()]);
+        }
+        let prefix = prefix.or(exact).unwrap_or("kwok-node");
+        Ok((0..self.replicas).map(|index| format!("{prefix}-{index}")).collect())
+    }
+}
+
+struct Builder<'a> {
+    resolver: &'a Resolver,
+    hosts: Vec<Host>,
+    /// The hardware so far, by family and GPU cap range.
+    hardware: HashMap<(String, [u64; 2]), Vec<Arc<Hardware>>>,
+}
+
+impl Builder<'_> {
+    fn add_label_nodes(&mut self, entry: &Field<'_>, names: Vec<String>) -> Result<(), InputError> {
+        let facts = read_facts(entry)?;
+        let memory = match entry.get("memory_gib").number(GIBIBYTES)? {
+            Some(gib) if gib > 0.0 => Bytes::new((gib * f64::from(1 << 30)) as u64),
+            _ => Bytes::UNLIMITED,
+        };
+        let caps = [read_cap(&entry.get(MIN_CAP))?, read_cap(&entry.get(MAX_CAP))?];
+        let vendor = Some(self.resolver.model(None, facts).vendor());
+        let shared = Facts { vendor, ..facts }.labels();
+        // A class may match a node's name, so the replicas need not be alike.
+        let mut by_class = HashMap::new();
+        for name in names {
+            let labels = with_own_labels(shared.clone(), &name);
+            if !self.resolver.selects(&labels) {
+                continue;
+            }
+            let template = match by_class.entry(self.resolver.class_of(&labels)) {
+                Slot::Occupied(slot) => slot.into_mut(),
+                Slot::Vacant(slot) => {
+                    let model = self.resolver.model(*slot.key(), facts);
+                    let hardware = model.cooled(with_caps(model.hardware(), caps, entry)?);
+                    slot.insert(model.host(self.share(hardware), memory))
+                }
+            };
+            let mut host = template.clone();
+            (host.node.name, host.node.labels) = (name, labels);
+            self.hosts.push(host);
+        }
+        Ok(())
+    }
+
+    fn add_profile_nodes(
+        &mut self,
+        entry: &Field<'_>,
+        profile: &str,
+        names: Vec<String>,
+    ) -> Result<(), InputError> {
+        if let Some(extra) = HARDWARE_KEYS.iter().map(|key| entry.get(key)).find(Field::is_present)
+        {
+            return Err(extra.error("cannot be combined with profile"));
+        }
+        let profile = self.resolver.profile(profile, |known| entry.get("profile").refuse(known))?;
+        let mut template = profile.host();
+        let mut shared = std::mem::take(&mut template.node.labels);
+        shared.extend(profile.facts().labels());
+        for name in names {
+            let mut host = template.clone();
+            host.node.labels = with_own_labels(shared.clone(), &name);
+            host.node.name = name;
+            self.hosts.push(host);
+        }
+        Ok(())
+    }
+
+    /// The one copy of this hardware.
+    fn share(&mut self, hardware: Hardware) -> Arc<Hardware> {
+        let caps = [hardware.gpu.cap.min, hardware.gpu.cap.max].map(|cap| cap.0.to_bits());
+        let alike = self.hardware.entry((hardware.identity.family.clone(), caps)).or_default();
+        let index = alike.iter().position(|known| **known == hardware).unwrap_or_else(|| {
+            alike.push(Arc::new(hardware));
+            alike.len() - 1
+        });
+        Arc::clone(&alike[index])
+    }
+}
+
+fn read_facts<'a>(entry: &Field<'a>) -> Result<Facts<'a>, InputError> {
+    let vendor = entry.get("vendor");
+    let is_unstated = ["", "none"].contains(&vendor.text()?.to_ascii_lowercase().as_str());
+    let sockets = entry.get("cpu_sockets").count(Range::SOCKETS)?;
+    Ok(Facts {
+        cpu_model: entry.get("cpu").text()?,
+        sockets: sockets.or(Some(CpuModel::default().sockets)),
+        cores: entry.get("cpu_cores").number(Range::WHOLE_CORES)?,
+        gpu_model: entry.get("product").text()?,
+        gpu_count: entry.get("gpu_count").count(Range::GPUS.or_zero())?.filter(|count| *count > 0),
+        vendor: if is_unstated { None } else { vendor.parse(Vendor::parse)? },
+    })
+}
+
+fn read_cap(field: &Field<'_>) -> Result<Option<Watts>, InputError> {
+    Ok(field.number(Range::WATTS.or_zero())?.filter(|watts| *watts > 0.0).map(Watts))
+}
+
+fn with_caps(
+    mut hardware: Hardware,
+    [min, max]: [Option<Watts>; 2],
+    entry: &Field<'_>,
+) -> Result<Hardware, InputError> {
+    let (gpu, defaulted) = (&mut hardware.gpu, &mut hardware.identity.defaulted);
+    if let Some(min) = min {
+        (gpu.cap.min, defaulted.gpu_min_cap) = (min, false);
+    }
+    if let Some(max) = max {
+        (gpu.peak, gpu.cap.max, gpu.cap.initial, defaulted.gpu_peak) = (max, max, max, false);
+    }
+    match (gpu.cap.min, gpu.cap.max) {
+        (low, high) if low <= high => Ok(hardware),
+        (_, high) if min.is_some() => {
+            Err(entry.get(MIN_CAP).refuse(format_args!("at most the maximum, {high}")))
+        }
+        (low, _) => {
+            Err(entry.get(MAX_CAP).refuse(format_args!("at least {low}, or a lower {MIN_CAP}")))
+        }
+    }
+}
+
+fn with_own_labels(mut labels: Labels, name: &str) -> Labels {
+    let own = [
+        ("type", "kwok"),
+        ("joulie.io/managed", "true"),
+        ("joulie.io/node-name", name),
+        (HOSTNAME, name),
+    ];
+    labels.extend(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    labels
+}

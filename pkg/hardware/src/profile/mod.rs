@@ -1,0 +1,158 @@
+//! Profiles: whole servers described as data, each figure with its source.
+
+mod gpus;
+mod library;
+mod power;
+mod schema;
+mod shape;
+
+use std::sync::Arc;
+
+use kwatt_formats::{InputError, quantity};
+use kwatt_model::{Bytes, Celsius, Cores, Labels, Node, Resources, Taint};
+use kwatt_physics::{Hardware, Host};
+
+use crate::catalog::Catalog;
+use crate::facts::{Facts, pci_label};
+use crate::range::Range;
+use crate::settings::Settings;
+use crate::spec::{self, Nfd};
+use crate::vendor::Vendor;
+use crate::yaml::Field;
+pub(crate) use gpus::Gpus;
+pub(crate) use library::Library;
+
+/// What the keys of Node Feature Discovery's labels have in common.
+const NFD_DOMAIN: &str = "feature.node.kubernetes.io/";
+/// The PCI classes that it announces: displays, co-processors and accelerators.
+const NFD_CLASSES: [&str; 3] = ["03", "0b40", "12"];
+
+/// A profile with all that it extends.
+#[derive(Debug)]
+pub(crate) struct Profile {
+    hardware: Arc<Hardware>,
+    cpu_model: String,
+    logical_cpus: u32,
+    /// Cores and memory.
+    allocatable: Resources,
+    labels: Labels,
+    pub(crate) nfd: Nfd,
+    pub(crate) taints: Vec<Taint>,
+    pub(crate) gpus: Option<Gpus>,
+}
+
+impl Profile {
+    /// Reads a merged document that fits the schema.
+    fn read(root: &Field<'_>, catalog: &Catalog, settings: &Settings) -> Result<Self, InputError> {
+        let (cpu, node) = (root.get("cpu"), root.get("node"));
+        let sockets = cpu.get("sockets").required_number(Range::SOCKETS)?;
+        let cores = cpu.get("coresPerSocket").required_number(Range::WHOLE_CORES)?;
+        let logical_cpus = sockets * cores * cpu.get("threadsPerCore").figure()?.unwrap_or(1.0);
+        if !Range::WHOLE_CORES.contains(logical_cpus) {
+            let expected = Range::WHOLE_CORES;
+            return Err(cpu.error(format_args!("has {logical_cpus} CPUs, expected {expected}")));
+        }
+        let cpu_model = cpu.get("modelName").text()?;
+        let gpus = Gpus::read(&root.get("gpus"))?;
+        let facts = facts(cpu_model, sockets as u32, logical_cpus as u32, gpus.as_ref());
+        let taints = node.get("taints").typed::<Vec<spec::Taint>>()?;
+        Ok(Self {
+            hardware: Arc::new(power::hardware(root, facts, catalog, settings)?),
+            cpu_model: cpu_model.to_owned(),
+            logical_cpus: logical_cpus as u32,
+            allocatable: allocatable(&node, facts.cores())?,
+            labels: labels(root)?,
+            nfd: node.get("nfd").typed::<Option<Nfd>>()?.unwrap_or(Nfd::Present),
+            taints: taints.iter().map(Taint::from).collect(),
+            gpus,
+        })
+    }
+
+    /// A virtual machine has none, and so cannot be simulated.
+    pub(crate) fn has_package_power(&self) -> bool {
+        self.hardware.cpu.full_load().0 > 0.0
+    }
+
+    pub(crate) fn facts(&self) -> Facts<'_> {
+        facts(&self.cpu_model, self.hardware.cpu.sockets, self.logical_cpus, self.gpus.as_ref())
+    }
+
+    /// A host as the profile has it, without a name or taints.
+    pub(crate) fn host(&self) -> Host {
+        self.host_with(self.nfd, self.gpus.as_ref())
+    }
+
+    /// A host whose GPUs are shared as its `labels` show.
+    pub(crate) fn as_labelled(&self, source: &str, labels: &Labels) -> Result<Host, InputError> {
+        let gpus = self.gpus.as_ref().map(|gpus| gpus.as_labelled(source, labels)).transpose()?;
+        Ok(self.host_with(self.nfd, gpus.as_ref()))
+    }
+
+    /// A host that is labelled and offers its GPUs in another way than the profile's.
+    pub(crate) fn host_with(&self, nfd: Nfd, gpus: Option<&Gpus>) -> Host {
+        let mut node = Node {
+            cores: Cores::whole(self.logical_cpus),
+            allocatable: self.allocatable,
+            labels: self.labels.clone(),
+            ..Node::default()
+        };
+        if nfd == Nfd::Absent {
+            node.labels.retain(|key, _| !key.contains(NFD_DOMAIN));
+        }
+        if let Some(gpus) = gpus {
+            (node.gpu_offer, node.allocatable.gpus) = gpus.offer();
+            node.labels.extend(gpus.discovery_labels());
+        }
+        Host { node, hardware: Arc::clone(&self.hardware), inlet_offset: Celsius::ZERO }
+    }
+}
+
+fn facts<'a>(cpu_model: &'a str, sockets: u32, cpus: u32, gpus: Option<&'a Gpus>) -> Facts<'a> {
+    Facts {
+        cpu_model,
+        sockets: Some(sockets),
+        cores: Some(cpus.into()),
+        gpu_model: gpus.map_or("", |gpus| &gpus.product),
+        gpu_count: Some(gpus.map_or(0, |gpus| gpus.count)),
+        vendor: gpus.map(|gpus| gpus.vendor),
+    }
+}
+
+/// The capacity less what is reserved.
+fn allocatable(node: &Field<'_>, all_cores: Cores) -> Result<Resources, InputError> {
+    let (reserved_cores, reserved_memory) = (node.get("reserved.cpu"), node.get("reserved.memory"));
+    let capacity = node.get("capacity.cpu").count(Range::WHOLE_CORES)?;
+    let capacity = capacity.map_or(all_cores, Cores::whole);
+    if capacity > all_cores {
+        let cpus = all_cores.floor();
+        return Err(node.get("capacity.cpu").refuse(format_args!("at most the {cpus} CPUs")));
+    }
+    let cores = capacity - reserved_cores.parse(quantity::cores)?.unwrap_or_default();
+    let held_back = reserved_memory.parse(quantity::bytes)?.unwrap_or_default();
+    let memory = node.get("capacity.memoryKi").figure()?;
+    let memory = memory.map_or(Bytes::UNLIMITED, |kib| Bytes::new(kib as u64 * 1_024) - held_back);
+    match (cores, memory) {
+        (Cores::ZERO, _) => Err(reserved_cores.refuse("less than the capacity")),
+        (_, Bytes::ZERO) => Err(reserved_memory.refuse("less than the capacity")),
+        _ => Ok(Resources { cores, memory, gpus: 0 }),
+    }
+}
+
+/// The label groups, and the labels of the PCI devices.
+fn labels(root: &Field<'_>) -> Result<Labels, InputError> {
+    let mut labels = Labels::new();
+    for (_, group) in root.get("node.labels").entries()? {
+        labels.extend(group.get("values").labels()?);
+    }
+    let gpu_vendor = root.get("gpus.vendor").parse(Vendor::parse)?.map_or("", Vendor::pci_id);
+    let devices = root.get("pci").items()?.into_iter().map(|device| (device, ""));
+    for (device, implied_vendor) in devices.chain([(root.get("gpus.pci"), gpu_vendor)]) {
+        let class = device.get("class").parse(shape::pci_code)?.unwrap_or_default();
+        let vendor = device.get("vendor").parse(shape::pci_code)?;
+        let vendor = vendor.as_deref().unwrap_or(implied_vendor);
+        if NFD_CLASSES.iter().any(|known| class.starts_with(known)) && !vendor.is_empty() {
+            labels.insert(pci_label(&format!("{class}_{vendor}")), "true".to_owned());
+        }
+    }
+    Ok(labels)
+}

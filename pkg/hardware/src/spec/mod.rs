@@ -1,0 +1,246 @@
+//! The ClusterSpec document: pools of nodes that each follow a profile.
+//!
+//! These types mirror the YAML key for key. [`Resolver::read_cluster`](crate::Resolver) checks a
+//! document and makes nodes of it.
+
+mod check;
+mod expand;
+
+use kwatt_model::Labels;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use check::Flaw;
+pub(crate) use expand::read;
+
+/// The only `apiVersion`.
+pub const API_VERSION: &str = "sim.joulie.io/v1alpha1";
+/// The only `kind`.
+pub const KIND: &str = "ClusterSpec";
+
+/// The whole document.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ClusterSpec {
+    /// [`API_VERSION`].
+    pub api_version: String,
+    /// [`KIND`].
+    pub kind: String,
+    /// The cluster's name.
+    pub metadata: Metadata,
+    /// What it consists of.
+    pub spec: Spec,
+}
+
+/// A cluster's name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Metadata {
+    /// A DNS label.
+    pub name: String,
+}
+
+/// What a cluster consists of.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    /// What every pool starts from.
+    #[serde(default)]
+    pub defaults: Defaults,
+    /// The room.
+    #[serde(default)]
+    pub facility: Facility,
+    /// At least one.
+    pub pools: Vec<Pool>,
+    /// For the tools around kwatt, which itself never reads it.
+    pub harness: Option<serde_json::Value>,
+}
+
+/// What every pool starts from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Defaults {
+    /// Whether Node objects are marked and tainted as KWOK's. They are unless this is false.
+    pub kwok: Option<bool>,
+    /// On every node.
+    pub labels: Labels,
+    /// On every node.
+    pub annotations: Labels,
+    /// On every node.
+    pub base_load: Option<BaseLoad>,
+}
+
+/// The room. What is not given comes from the environment.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Facility {
+    /// Its mean temperature.
+    pub ambient_c: Option<f64>,
+    /// How far that swings either way.
+    pub amplitude_c: Option<f64>,
+    /// The hours that one swing takes.
+    pub period_h: Option<f64>,
+    /// Its warmer and cooler parts.
+    pub cooling_zones: Vec<CoolingZone>,
+}
+
+/// A part of the room.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CoolingZone {
+    /// What pools call it.
+    pub name: String,
+    /// How much warmer it is than the room.
+    #[serde(default)]
+    pub offset_c: f64,
+}
+
+/// Equal nodes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Pool {
+    /// A DNS label.
+    pub name: String,
+    /// The hardware of its nodes.
+    pub profile: String,
+    /// How many nodes it has.
+    pub count: u32,
+    /// What their names begin with; the pool's name unless given.
+    pub prefix: Option<String>,
+    /// The number in the first name.
+    #[serde(default)]
+    pub start_index: u32,
+    /// Their rack.
+    pub rack: Option<String>,
+    /// One of [`Facility::cooling_zones`].
+    pub cooling_zone: Option<String>,
+    /// Over those of the defaults.
+    #[serde(default)]
+    pub labels: Labels,
+    /// Over those of the defaults.
+    #[serde(default)]
+    pub annotations: Labels,
+    /// After those of the profile.
+    #[serde(default)]
+    pub taints: Vec<Taint>,
+    /// Over that of the defaults, field by field.
+    pub base_load: Option<BaseLoad>,
+    /// Where its nodes differ from the profile.
+    #[serde(default)]
+    pub overrides: Overrides,
+}
+
+/// The load on every CPU and GPU while no workload runs. Numbers lie in [0, 1].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BaseLoad {
+    /// The busy share of the CPUs.
+    pub cpu_util: Option<f64>,
+    /// The busy share of the GPUs.
+    pub gpu_util: Option<f64>,
+    /// The share of time spent waiting for memory.
+    pub memory_intensity: Option<f64>,
+    /// A class such as `cpu.compute_bound`.
+    pub cpu_class: Option<String>,
+    /// A class such as `gpu.memory_bound`.
+    pub gpu_class: Option<String>,
+}
+
+/// A Kubernetes taint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Taint {
+    /// Its name.
+    pub key: String,
+    /// Its value, which may be empty.
+    #[serde(default)]
+    pub value: String,
+    /// What it does.
+    pub effect: TaintEffect,
+}
+
+/// What a taint does to a pod that does not tolerate it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaintEffect {
+    /// Keeps it off.
+    NoSchedule,
+    /// Only discourages it.
+    PreferNoSchedule,
+    /// Keeps it off, and would evict it.
+    NoExecute,
+}
+
+/// Where a pool's nodes differ from their profile.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Overrides {
+    /// Whether Node Feature Discovery labels them.
+    pub nfd: Option<Nfd>,
+    /// How they offer their GPUs.
+    pub gpus: Option<GpuOverrides>,
+}
+
+/// Whether Node Feature Discovery runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Nfd {
+    /// Nodes have its labels.
+    Present,
+    /// They have none of them.
+    Absent,
+}
+
+/// How a pool's nodes offer their GPUs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GpuOverrides {
+    /// Only for NVIDIA.
+    pub persistence_mode: Option<PersistenceMode>,
+    /// What a pod requests.
+    pub exposure: Option<Exposure>,
+    /// The size of a MIG slice, such as `1g.12gb`.
+    pub mig_profile: Option<String>,
+    /// The slices of one GPU.
+    #[serde(rename = "migDevicesPerGPU")]
+    pub mig_devices_per_gpu: Option<u32>,
+    /// The pods that may take turns on one GPU.
+    pub timeslice_replicas: Option<u32>,
+}
+
+/// Whether NVIDIA's driver stays loaded while a GPU is unused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PersistenceMode {
+    /// It does.
+    Enabled,
+    /// It does not.
+    Disabled,
+}
+
+/// What a pod requests to get at a GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Exposure {
+    /// Whole devices.
+    Whole,
+    /// MIG slices, as `nvidia.com/gpu`.
+    MigSingle,
+    /// MIG slices, as `nvidia.com/mig-<profile>`.
+    MigMixed,
+    /// Turns on a device, as `nvidia.com/gpu.shared`.
+    TimesliceRename,
+    /// Turns on a device, as `nvidia.com/gpu`.
+    TimesliceNorename,
+    /// Nothing: devices are claimed through Dynamic Resource Allocation.
+    Dra,
+}
+
+impl From<&Taint> for kwatt_model::Taint {
+    fn from(taint: &Taint) -> Self {
+        let effect = match taint.effect {
+            TaintEffect::NoSchedule => kwatt_model::TaintEffect::NoSchedule,
+            TaintEffect::PreferNoSchedule => kwatt_model::TaintEffect::PreferNoSchedule,
+            TaintEffect::NoExecute => kwatt_model::TaintEffect::NoExecute,
+        };
+        Self { key: taint.key.clone(), value: taint.value.clone(), effect }
+    }
+}
