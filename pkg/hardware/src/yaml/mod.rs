@@ -17,6 +17,8 @@ pub(crate) use field::Field;
 
 const DEEPEST_NESTING: usize = 32;
 const MOST_VALUES: usize = 4_000_000;
+/// Aliases of aliases would otherwise let a few lines fill the memory.
+const MOST_REPLAYED: usize = 250_000;
 
 /// One value and where it stands.
 #[derive(Debug, Clone)]
@@ -51,7 +53,7 @@ impl Value {
             with_snippet: false,
             strict_booleans: true,
             non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-            // Replayed aliases count towards these limits too.
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_REPLAYED },
             budget: serde_saphyr::budget! {
                 max_depth: DEEPEST_NESTING,
                 max_nodes: MOST_VALUES,

@@ -110,6 +110,13 @@ impl<'de> Deserializer<'de> for Field<'_> {
         visitor.visit_u32(self.unquoted(Range::whole(0.0, u32::MAX.into()))? as u32)
     }
 
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
+        match self.content() {
+            Content::Scalar(_, Meaning::Number(number)) => visitor.visit_f64(*number),
+            _ => Err(self.refuse("a number without quotes or a unit").into()),
+        }
+    }
+
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
         visitor.visit_str(self.text()?)
     }
@@ -141,7 +148,7 @@ impl<'de> Deserializer<'de> for Field<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u64 f32 f64 char str bytes byte_buf unit unit_struct
+        bool i8 i16 i32 i64 u8 u16 u64 f32 char str bytes byte_buf unit unit_struct
         newtype_struct tuple tuple_struct identifier ignored_any
     }
 }
