@@ -105,7 +105,7 @@ impl Gpus {
         let units = |key: &str, devices: u32, range: Range| {
             let each = label(key).parse::<f64>().ok().map(|all| all / f64::from(devices));
             each.filter(|each| range.contains(*each)).map(|each| each as u32).ok_or_else(|| {
-                let expected = format!("{range}, times {devices}");
+                let expected = format!("{range} for each GPU");
                 InputError::field(source, &format!("nvidia.com/{key}"), label(key), &expected)
             })
         };

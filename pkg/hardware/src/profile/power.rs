@@ -36,6 +36,8 @@ pub(super) fn hardware(
     if gpu_count > 0 {
         gpu = read_gpu(root, &gpu)?;
         identity.gpu_vendor = model.vendor().name().to_owned();
+        let listed = catalog.gpus.find(facts.gpu_model);
+        identity.gpu_product = listed.map_or(facts.gpu_model, |gpu| &gpu.key).to_owned();
         identity.gpu_provenance.clone_from(&name);
     }
     (identity.class, identity.cpu_provenance) = (name.clone(), name);

@@ -32,7 +32,9 @@ const NODE: Shape = record! {
     nfd: Text,
     labels: Named(&record! { values: Labels }),
     taints: List(&record! { key: Text, value: Text, effect: Text }),
-    capacity: record! { cpu: Figure(Range::WHOLE_CORES), memoryKi: Figure(Range::whole(1.0, 1e15)) },
+    capacity: record! {
+        cpu: Figure(Range::WHOLE_CORES), memoryKi: Figure(Range::whole(1.0, 1e15)),
+    },
     reserved: record! { cpu: Quantity, memory: Quantity },
     extendedResources: Named(&Quantity),
 };

@@ -31,7 +31,7 @@ pub(super) enum Shape {
     List(&'static Shape),
     /// A mapping with these keys.
     Record(&'static [(&'static str, Shape)]),
-    /// A mapping with any keys, whose entries are replaced whole.
+    /// A mapping with any keys. A record in it is replaced whole, not merged.
     Named(&'static Shape),
 }
 
@@ -145,9 +145,12 @@ pub(super) fn merge(base: Value, mut child: Value, shape: Shape) -> Value {
     for (key, value) in own.iter_mut() {
         let Some(index) = inherited.iter().position(|(name, _)| name == key) else { continue };
         let (_, older) = inherited.remove(index);
-        if let Shape::Record(keys) = shape
-            && let Some(shape) = shape_of(key, keys)
-        {
+        let inner = match shape {
+            Shape::Record(keys) => shape_of(key, keys),
+            Shape::Named(inner @ Shape::Named(_)) => Some(*inner),
+            _ => None,
+        };
+        if let Some(shape) = inner {
             let newer = std::mem::replace(value, value.with(Content::Null));
             *value = merge(older, newer, shape);
         }

@@ -26,7 +26,7 @@ fn added(files: Pairs<'_>) -> Result<Host, InputError> {
 #[test]
 fn every_shipped_profile_loads_with_its_figures() {
     // Logical CPUs; watts of the CPUs idle, at full load and at the cap, and of the platform;
-    // whether the cap is a writable PL1; GPUs; their watts idle, at the lowest, first and highest cap.
+    // whether the cap is a writable PL1. GPUs; their idle watts, and lowest, first and highest cap.
     let none = (0, [0.0; 4]);
     let xeon_8260 = (96, [80.0, 330.0, 330.0, 16.0], true);
     let xeon_6530 = (128, [100.0, 540.0, 540.0, 16.0], true);
