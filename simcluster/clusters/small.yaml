@@ -15,8 +15,7 @@ spec:
     - name: cpu # cpu-0 to cpu-3
       profile: intel-xeon-2s-rapl
       count: 4
-    # The profile taints these nodes: only pods that tolerate nvidia.com/gpu run here.
-    - name: gpu
+    - name: gpu # 4 x nvidia.com/gpu each
       profile: nvidia-h100-sxm-4gpu
       count: 2
       baseLoad: # added to the defaults, field by field
