@@ -1,2 +1,75 @@
-//! A cluster power and scheduling simulator.
-fn main() {}
+//! The `kwatt` command: flags and `SIM_*` variables become typed settings, then one call is made.
+
+mod console;
+mod demo;
+mod run;
+mod serve;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser, Subcommand};
+use kwatt_formats::Variables;
+
+use console::LogStyle;
+
+/// What does a scheduling or power policy cost, in joules and in waiting?
+#[derive(Debug, Parser)]
+#[command(
+    version,
+    after_help = "Without a command, SIM_* variables choose the mode: SIM_STANDALONE=true replays a \
+                  trace, and\nany other, or running inside a pod, serves.\n\nExample:\n  kwatt demo"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Compare several policies on a bundled workload
+    Demo(demo::DemoArgs),
+    /// Replay a trace in virtual time
+    Run(Box<run::RunArgs>),
+    /// Give fake Kubernetes Nodes power, caps and heat, and serve them over HTTP
+    Serve(serve::ServeArgs),
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let variables = std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+        .collect();
+    match execute(command, &variables) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            console::report_failure(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
+    let Some(command) = command.map_or_else(|| command_from(variables), |given| Ok(Some(given)))? else {
+        return console::print(Cli::command().render_help());
+    };
+    let style = if matches!(command, Command::Serve(_)) { LogStyle::Server } else { LogStyle::Brief };
+    console::start_logging(style, variables)?;
+    match command {
+        Command::Demo(args) => demo::demo(&args),
+        Command::Run(args) => run::run(&args, variables),
+        Command::Serve(args) => serve::serve(args, variables),
+    }
+}
+
+/// The command that the environment asks for, if any.
+fn command_from(variables: &Variables) -> Result<Option<Command>> {
+    if variables.switch("SIM_STANDALONE")? == Some(true) {
+        if variables.switch("SIM_EMULATE")? == Some(true) {
+            bail!("SIM_STANDALONE and SIM_EMULATE are both true, expected at most one mode");
+        }
+        return Ok(Some(Command::Run(Box::new(run::RunArgs::from_variables(variables)?))));
+    }
+    let wants_server = |name: &str| name.starts_with("SIM_") || name == "KUBERNETES_SERVICE_HOST";
+    Ok(variables.names().any(wants_server).then(|| Command::Serve(serve::ServeArgs::default())))
+}
