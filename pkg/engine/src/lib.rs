@@ -5,6 +5,8 @@
 
 mod policy;
 mod standalone;
+#[cfg(test)]
+mod testing;
 mod world;
 
 pub use policy::{Cap, Caps, EcoLevels, Limits, PowerPolicy, QueueAware, Tiering};
