@@ -1,0 +1,134 @@
+//! The debug folder. Nothing here can fail the server: a file that cannot be written is a warning.
+
+mod rolling;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use kwatt_live::{Site, SiteReport};
+use kwatt_report::{TIMESERIES_HEADER, TimeseriesRow, replace_file};
+use serde::Serialize;
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+
+use crate::App;
+use crate::answer::json_line;
+use crate::documents::debug;
+use crate::events::Journal;
+use rolling::RollingFile;
+
+/// The size at which a growing file is set aside and begun anew.
+const LARGEST_FILE: u64 = 16 << 20;
+const EVENTS_PER_WRITE: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Files {
+    folder: PathBuf,
+    events: RollingFile,
+    pub(crate) timeseries: RollingFile,
+}
+
+impl Files {
+    pub(crate) async fn create(folder: &Path) -> Option<Self> {
+        let files = async {
+            tokio::fs::create_dir_all(folder).await?;
+            let events = RollingFile::new(folder.join("events.ndjson"), "", LARGEST_FILE);
+            let header = format!("{TIMESERIES_HEADER}\n");
+            let timeseries = RollingFile::new(folder.join("timeseries.csv"), header, LARGEST_FILE);
+            timeseries.truncate().await?;
+            events.append(&[]).await?;
+            io::Result::Ok(Self { folder: folder.to_owned(), events, timeseries })
+        };
+        let warn = |error: &_| tracing::warn!("no debug files in {}: {error}", folder.display());
+        files.await.inspect_err(warn).ok()
+    }
+}
+
+/// Keeps the files up to date until the `end`, and then once more.
+pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationToken) {
+    let Some(files) = &app.files else { return };
+    let row = async || {
+        let sample = app.site.call(|site| (site.cluster(), site.age())).await;
+        let (cluster, age) = sample.map_err(io::Error::other)?;
+        let mut line = Vec::new();
+        TimeseriesRow::new(&cluster, age, cluster.time).write(&mut line);
+        files.timeseries.append(&line).await
+    };
+    let snapshots = async || {
+        let report = app.site.call(Site::report).await.map_err(io::Error::other)?;
+        let (app, folder) = (app.clone(), files.folder.clone());
+        tokio::task::spawn_blocking(move || write_snapshots(&folder, &report, &app)).await?
+    };
+    tokio::join!(
+        repeat("timeseries.csv", app.settings.row_interval, end, row),
+        repeat("the debug snapshots", app.settings.snapshot_interval, end, snapshots),
+        copy_events(journal, &files.events, end),
+    );
+}
+
+async fn repeat(
+    what: &'static str,
+    period: Duration,
+    end: &CancellationToken,
+    write: impl AsyncFn() -> io::Result<()>,
+) {
+    let mut ticks = tokio::time::interval(period);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    let mut trouble = Trouble::with(what);
+    while end.run_until_cancelled(ticks.tick()).await.is_some() {
+        trouble.note(write().await);
+    }
+    trouble.note(write().await);
+}
+
+async fn copy_events(mut journal: Journal, file: &RollingFile, end: &CancellationToken) {
+    let (mut batch, mut trouble) = (Vec::new(), Trouble::with("events.ndjson"));
+    loop {
+        tokio::select! {
+            biased;
+            // Closing lets the events that are already queued through, and then ends the loop.
+            () = end.cancelled(), if !journal.is_closed() => journal.close(),
+            count = journal.recv_many(&mut batch, EVENTS_PER_WRITE) => {
+                if count == 0 {
+                    return;
+                }
+                let lines: Vec<_> = batch.drain(..).flat_map(|event| json_line(&*event)).collect();
+                trouble.note(file.append(&lines).await);
+            }
+        }
+    }
+}
+
+fn write_snapshots(folder: &Path, report: &SiteReport, app: &App) -> io::Result<()> {
+    write_json(&folder.join("nodes.json"), &debug::nodes(report))?;
+    write_json(&folder.join("jobs.json"), &debug::jobs())?;
+    write_json(&folder.join("events.json"), &app.events.document(usize::MAX))?;
+    write_json(&folder.join("energy.json"), &debug::energy(report))
+}
+
+fn write_json(path: &Path, document: &impl Serialize) -> io::Result<()> {
+    let mut text = serde_json::to_vec_pretty(document)?;
+    text.push(b'\n');
+    replace_file(path, &text)
+}
+
+/// Warns when writes begin to fail, and not again until one has worked.
+struct Trouble {
+    what: &'static str,
+    is_known: bool,
+}
+
+impl Trouble {
+    fn with(what: &'static str) -> Self {
+        Self { what, is_known: false }
+    }
+
+    fn note(&mut self, outcome: io::Result<()>) {
+        if let (Err(error), false) = (&outcome, self.is_known) {
+            tracing::warn!("cannot write {}: {error}", self.what);
+        }
+        self.is_known = outcome.is_err();
+    }
+}

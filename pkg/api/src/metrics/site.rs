@@ -1,0 +1,178 @@
+//! The metrics that are read from a report. A node that is not in the report has no series.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use kwatt_live::{NodeReport, SiteReport};
+use kwatt_model::Joules;
+use kwatt_physics::{GpuReading, Parts};
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, NoLabelSet};
+use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+
+use super::BUCKETS;
+use crate::documents::centiwatt_rounded;
+use crate::documents::facility::Figure;
+use crate::documents::state::throttle_pct;
+
+/// A name, its help, and how to read its value.
+type Gauges<T> = &'static [(&'static str, &'static str, fn(&T) -> f64)];
+
+#[rustfmt::skip]
+const NODE_GAUGES: Gauges<NodeReport> = &[
+    ("node_cap_watts", "CPU power cap in force",
+        |node| node.snapshot.cpu.sensors.cap.0),
+    ("node_rapl_cap_watts", "CPU power cap in force",
+        |node| node.snapshot.cpu.sensors.cap.0),
+    ("node_throttle_pct", "How far the CPU clock is below the highest",
+        |node| throttle_pct(node.snapshot.cpu.clock).into()),
+    ("node_freq_scale", "CPU clock as a share of the highest",
+        |node| node.snapshot.cpu.clock),
+    ("node_cpu_util", "Busy share of the cores",
+        |node| node.snapshot.load.cpu_utilization),
+    ("node_power_watts", "Reported power of the node",
+        |node| centiwatt_rounded(node.snapshot.average_power.total())),
+    ("node_running_pods", "Running pods",
+        |node| node.pods.running as f64),
+    ("node_cpu_temperature_celsius", "CPU temperature",
+        |node| node.snapshot.cpu.sensors.temperature.0),
+    ("node_inlet_temperature_celsius", "Temperature of the air that enters the node",
+        |node| node.snapshot.inlet.0),
+];
+
+const GPU_GAUGES: Gauges<GpuReading> = &[
+    ("gpu_power_watts", "Reported power of the GPU", |gpu| gpu.sensors.average_power.0),
+    ("gpu_cap_watts", "GPU power cap in force", |gpu| gpu.sensors.cap.0),
+    ("gpu_util", "Busy share of the GPU", |gpu| gpu.utilization),
+    ("gpu_temperature_celsius", "GPU temperature", |gpu| gpu.sensors.temperature.0),
+];
+
+const FACILITY_GAUGES: [(&str, &str, Figure); 4] = [
+    ("facility_ambient_temp_celsius", "Temperature of the room", Figure::Ambient),
+    ("facility_it_power_watts", "Reported power of all nodes", Figure::ItPower),
+    ("facility_cooling_power_watts", "Power spent on cooling", Figure::CoolingPower),
+    ("facility_pue", "Facility power over IT power", Figure::Pue),
+];
+
+#[derive(Debug)]
+pub(super) struct SiteMetrics(pub(super) SiteReport);
+
+impl Collector for SiteMetrics {
+    fn encode(&self, mut out: DescriptorEncoder<'_>) -> fmt::Result {
+        self.gauges(&mut out)?;
+        self.classes(&mut out)?;
+        self.energy(&mut out)?;
+        self.controls(&mut out)?;
+        jobs(&mut out)
+    }
+}
+
+impl SiteMetrics {
+    fn gauges(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        for (name, help, figure) in FACILITY_GAUGES {
+            Series::new(out, name, help, Gauge)?.put(&[], figure.of(&self.0.cluster))?;
+        }
+        for (name, help, read) in NODE_GAUGES {
+            let mut series = Series::new(out, name, help, Gauge)?;
+            for node in &self.0.nodes {
+                series.put(&[("node", &node.name)], read(node))?;
+            }
+        }
+        for (name, help, read) in GPU_GAUGES {
+            let mut series = Series::new(out, name, help, Gauge)?;
+            for node in &self.0.nodes {
+                for (index, gpu) in node.snapshot.gpus.iter().enumerate() {
+                    series.put(&[("node", &node.name), ("gpu", &index.to_string())], read(gpu))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn classes(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let help = "1 for the node's hardware class, 0 for its former ones";
+        let mut series = Series::new(out, "node_class_info", help, Gauge)?;
+        for node in &self.0.nodes {
+            let former = node.former_classes.iter().map(|class| (class, 0.0));
+            for (class, value) in former.chain([(&node.snapshot.hardware.identity.class, 1.0)]) {
+                series.put(&[("node", &node.name), ("class", class)], value)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn energy(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let by_part = |Parts { cpu, gpu, platform }: Parts<Joules>| {
+            [("cpu", cpu.0), ("gpu", gpu.0), ("platform", platform.0)]
+        };
+        let mut series = Series::new(out, "node_energy_joules", "Energy of the node", Counter)?;
+        for node in &self.0.nodes {
+            for (part, joules) in by_part(node.snapshot.energy.parts) {
+                series.put(&[("node", &node.name), ("part", part)], joules)?;
+            }
+        }
+        let help = "Energy of all nodes, removed ones included";
+        let mut series = Series::new(out, "cluster_energy_joules", help, Counter)?;
+        for (part, joules) in by_part(self.0.cluster.energy.parts) {
+            series.put(&[("part", part)], joules)?;
+        }
+        Series::new(out, "facility_energy_joules", "Energy of all nodes and of cooling", Counter)?
+            .put(&[], self.0.cluster.facility_energy.0)
+    }
+
+    fn controls(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let mut series = Series::new(out, "controls", "Control calls", Counter)?;
+        for node in &self.0.nodes {
+            let mut by_action = BTreeMap::<_, u64>::new();
+            for (&(action, _result), count) in &node.controls.counts {
+                *by_action.entry(action).or_default() += count;
+            }
+            for (action, count) in by_action {
+                series.put(&[("node", &node.name), ("action", action)], count as f64)?;
+            }
+        }
+        let mut series = Series::new(out, "control_actions", "Control calls by result", Counter)?;
+        for node in &self.0.nodes {
+            for (&(action, result), &count) in &node.controls.counts {
+                let labels = [("node", node.name.as_str()), ("action", action), ("result", result)];
+                series.put(&labels, count as f64)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Jobs come from a trace, and live mode plays none.
+fn jobs(out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+    Series::new(out, "job_submitted", "Pods created for a trace", Counter)?;
+    Series::new(out, "job_completed", "Jobs of a trace that finished their work", Counter)?;
+    let help = "Time from a pod's creation to the end of its job";
+    let series = Series::new(out, "job_completion_seconds", help, MetricType::Histogram)?;
+    Histogram::new(BUCKETS).encode(series.encoder)
+}
+
+/// The samples under one name.
+struct Series<'a> {
+    encoder: MetricEncoder<'a>,
+    kind: MetricType,
+}
+
+impl<'a> Series<'a> {
+    fn new(
+        out: &'a mut DescriptorEncoder<'_>,
+        name: &'a str,
+        help: &str,
+        kind: MetricType,
+    ) -> Result<Self, fmt::Error> {
+        Ok(Self { encoder: out.encode_descriptor(name, help, None, kind)?, kind })
+    }
+
+    fn put(&mut self, labels: &[(&str, &str)], value: f64) -> fmt::Result {
+        let mut sample = self.encoder.encode_family(&labels)?;
+        match self.kind {
+            Counter => sample.encode_counter::<NoLabelSet, _, f64>(&value, None),
+            _ => sample.encode_gauge(&value),
+        }
+    }
+}

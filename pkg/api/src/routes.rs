@@ -1,0 +1,136 @@
+//! The table of routes, and the handlers that are only a line or two.
+
+mod control;
+mod query;
+mod telemetry;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, Request, State};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, any, get, post};
+use kwatt_live::{Absent, NodeReport, Site};
+use prometheus_client::encoding::prometheus_text;
+use serde_json::json;
+
+use crate::App;
+use crate::answer::{Answer, Refusal, json};
+use crate::documents::debug;
+use crate::documents::state::NodeState;
+
+const LARGEST_BODY: usize = 1 << 20;
+
+type Shared = State<Arc<App>>;
+type Parameters = Query<HashMap<String, String>>;
+
+pub(crate) fn router(app: Arc<App>) -> Router {
+    let counted = |label: &'static str, route: MethodRouter<Arc<App>>| {
+        let count = middleware::from_fn_with_state((app.clone(), label), count);
+        route.fallback(wrong_method).layer(count)
+    };
+    let node_routes = [
+        ("/control/", counted("control", post(control::control))),
+        ("/otlp/telemetry/", counted("otlp_telemetry", get(telemetry::otlp))),
+        ("/telemetry/", counted("telemetry", get(telemetry::in_any_format))),
+        ("/state/", counted("state", get(state))),
+    ];
+    let router = node_routes.into_iter().fold(Router::new(), |router, (prefix, route)| {
+        router.route(prefix, route.clone()).route(&format!("{prefix}{{*node}}"), route)
+    });
+    router
+        .route("/debug/nodes", counted("debug_nodes", get(nodes)))
+        .route("/debug/jobs", counted("debug_jobs", get(async || json(&debug::jobs()))))
+        .route("/debug/events", counted("debug_events", get(events)))
+        .route("/debug/energy", counted("debug_energy", get(energy)))
+        .route("/debug/timeseries", counted("debug_timeseries", get(timeseries)))
+        .route("/api/v1/query", any(query::query))
+        .route("/metrics", get(metrics).fallback(wrong_method))
+        .route("/healthz", any("ok"))
+        .route("/readyz", any(readiness))
+        .route("/sim/v1/runs", any(no_runs))
+        .route("/sim/v1/runs/current", any(no_runs))
+        .route("/sim/v1/runs/current/finish", any(no_runs))
+        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "404 page not found"))
+        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .with_state(app)
+}
+
+/// The rest of the path after a route's prefix.
+struct NodeName(String);
+
+impl<S: Send + Sync> FromRequestParts<S> for NodeName {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+        match Option::<Path<String>>::from_request_parts(parts, state).await {
+            Ok(Some(Path(name))) => Ok(Self(name)),
+            Ok(None) => Err(Refusal::bad_request("missing node")),
+            Err(_not_text) => Err(Absent::Unknown.into()),
+        }
+    }
+}
+
+impl NodeName {
+    async fn read(self, app: &App) -> Answer<NodeReport> {
+        Ok(app.site.call(move |site| site.node(&self.0).map(|node| node.report())).await??)
+    }
+}
+
+async fn count(
+    State((app, route)): State<(Arc<App>, &'static str)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (method, began) = (request.method().clone(), Instant::now());
+    let response = next.run(request).await;
+    app.metrics.count(route, &method, response.status(), began.elapsed());
+    response
+}
+
+async fn wrong_method() -> Refusal {
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "method not allowed")
+}
+
+async fn state(State(app): Shared, name: NodeName) -> Answer {
+    let node = name.read(&app).await?;
+    Ok(json(&json!({"node": node.name.as_str(), "state": NodeState::of(&node)})))
+}
+
+async fn nodes(State(app): Shared) -> Answer {
+    Ok(json(&debug::nodes(&app.site.call(Site::report).await?)))
+}
+
+async fn energy(State(app): Shared) -> Answer {
+    Ok(json(&debug::energy(&app.site.call(Site::report).await?)))
+}
+
+async fn events(State(app): Shared) -> Response {
+    json(&app.events.document(app.settings.events_shown))
+}
+
+async fn timeseries(State(app): Shared) -> Answer<impl IntoResponse> {
+    let missing = || Refusal::new(StatusCode::NOT_FOUND, "timeseries.csv is not available");
+    let file = &app.files.as_ref().ok_or_else(missing)?.timeseries;
+    Ok(([(header::CONTENT_TYPE, "text/csv")], file.read().await.map_err(|_| missing())?))
+}
+
+async fn metrics(State(app): Shared) -> Answer<impl IntoResponse> {
+    let text = app.metrics.render(app.site.call(Site::report).await?);
+    Ok(([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
+}
+
+async fn readiness(State(app): Shared) -> Answer<&'static str> {
+    let waiting = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "waiting for Nodes and pods");
+    app.site.call(|site| site.is_ready()).await?.then_some("ok").ok_or_else(waiting)
+}
+
+async fn no_runs() -> impl IntoResponse {
+    let error = json!({"error": "runs need a workload engine, which this version does not have"});
+    (StatusCode::PRECONDITION_FAILED, json(&error))
+}

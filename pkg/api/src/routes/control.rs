@@ -1,0 +1,154 @@
+//! Caps and throttling. Any request that can be read is answered 200, even if it is refused.
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::extract::rejection::BytesRejection;
+use kwatt_live::{Absent, NodeMut, NodeReport};
+use kwatt_model::Watts;
+use kwatt_physics::{Limit, Refused};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{NodeName, Shared};
+use crate::answer::{Answer, Refusal, json};
+use crate::documents::legacy::package_power;
+use crate::documents::state::NodeState;
+use crate::documents::whole_seconds;
+
+const CPU_CAP: &str = "rapl.set_power_cap_watts";
+const THROTTLE: &str = "dvfs.set_throttle_pct";
+const GPU_CAP: &str = "gpu.set_power_cap_watts";
+/// So many characters of an unsupported action are remembered.
+const LONGEST_ACTION: usize = 100;
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Request {
+    action: String,
+    #[serde(rename = "capwatts")]
+    cap_watts: f64,
+    #[serde(rename = "throttlepct")]
+    throttle_pct: i64,
+    #[serde(rename = "capwattspergpu")]
+    cap_watts_per_gpu: f64,
+}
+
+enum Outcome {
+    Applied,
+    Blocked(&'static str),
+    Error(String),
+}
+
+impl Outcome {
+    fn result(&self) -> &'static str {
+        match self {
+            Self::Applied => "applied",
+            Self::Blocked(_) => "blocked",
+            Self::Error(_) => "error",
+        }
+    }
+
+    fn message(&self) -> &str {
+        match self {
+            Self::Applied => "ok",
+            Self::Blocked(message) => message,
+            Self::Error(message) => message,
+        }
+    }
+}
+
+impl Request {
+    /// Reads an object as Go's decoder would: keys in any case, and `null` as good as absent.
+    fn parse(body: &[u8]) -> serde_json::Result<Self> {
+        let fields = serde_json::from_slice::<Map<_, _>>(body)?.into_iter();
+        let given = fields.filter(|(_, value)| !value.is_null());
+        Self::deserialize(given.map(|(key, value)| (key.to_lowercase(), value)).collect::<Value>())
+    }
+
+    fn apply(&self, node: &mut NodeMut<'_>) -> Outcome {
+        let (kind, outcome) = match self.action.as_str() {
+            CPU_CAP if self.cap_watts <= 0.0 => (CPU_CAP, Outcome::Applied),
+            CPU_CAP => (CPU_CAP, set(node, Limit::CpuCap(Watts(self.cap_watts)))),
+            THROTTLE => {
+                let clock = 1.0 - self.throttle_pct.clamp(0, 100) as f64 / 100.0;
+                (THROTTLE, set(node, Limit::CpuClock(clock)))
+            }
+            GPU_CAP if self.cap_watts_per_gpu <= 0.0 && !node.report().snapshot.gpus.is_empty() => {
+                (GPU_CAP, Outcome::Error("capWattsPerGpu must be > 0".into()))
+            }
+            GPU_CAP => (GPU_CAP, set(node, Limit::GpuCap(Watts(self.cap_watts_per_gpu)))),
+            _ => ("other", Outcome::Error("unsupported action".into())),
+        };
+        let action = self.action.chars().take(LONGEST_ACTION).collect();
+        node.log_control(action, kind, outcome.result());
+        outcome
+    }
+}
+
+fn set(node: &mut NodeMut<'_>, limit: Limit) -> Outcome {
+    match node.set_limit(limit) {
+        Ok(()) => Outcome::Applied,
+        Err(Refused::NoGpu) => Outcome::Blocked("gpu not present on node model"),
+        Err(refused) => Outcome::Error(refused.to_string()),
+    }
+}
+
+pub(super) async fn control(
+    State(app): Shared,
+    NodeName(name): NodeName,
+    body: Result<Bytes, BytesRejection>,
+) -> Answer {
+    let request = body.ok().and_then(|body| Request::parse(&body).ok());
+    let request = request.ok_or_else(|| Refusal::bad_request("invalid json"))?;
+    let applied = app.site.call(move |site| {
+        let mut node = site.node(&name)?;
+        Ok::<_, Absent>((request.apply(&mut node), node.report()))
+    });
+    let (outcome, node) = applied.await??;
+    let state = NodeState::of(&node);
+    app.events.record("control", &node, event(&node, &state));
+    Ok(json(&json!({
+        "ok": matches!(outcome, Outcome::Applied),
+        "result": outcome.result(),
+        "message": outcome.message(),
+        "node": node.name.as_str(),
+        "simulatedPackagePowerWatts": package_power(node.snapshot.average_power),
+        "state": {
+            "capWatts": state.cap_watts,
+            "throttlePct": state.throttle_pct,
+            "targetThrottlePct": state.target_throttle_pct,
+            "freqScale": state.freq_scale,
+            "cpuUtil": state.cpu_util,
+            "podsRunning": state.pods_running,
+            "lastAction": state.last_action,
+            "lastResult": state.last_result,
+            "lastUpdate": whole_seconds(node.controls.updated),
+            "gpuCapWattsPerGpuApplied": state.gpu_cap_watts_per_gpu,
+            "gpuCapWattsPerGpuTarget": state.gpu_target_cap_watts_per_gpu,
+        },
+    })))
+}
+
+fn event(node: &NodeReport, state: &NodeState<'_>) -> Value {
+    json!({
+        "action": state.last_action,
+        "capWatts": state.cap_watts,
+        "targetCapWatts": state.target_cap_watts,
+        "throttlePct": state.throttle_pct,
+        "powerWatts": package_power(node.snapshot.average_power),
+        "podsRunning": state.pods_running,
+        "gpuCapWattsPerGpu": state.gpu_cap_watts_per_gpu,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_take_any_case_and_null_or_unknown_ones_are_ignored() {
+        let body = br#"{"Action": "a", "capWatts": 7, "throttlePct": null, "ts": [1]}"#;
+        let expected = Request { action: "a".into(), cap_watts: 7.0, ..Request::default() };
+        assert_eq!(Request::parse(body).unwrap(), expected);
+    }
+}

@@ -1,0 +1,33 @@
+//! A node's readings, in either format.
+
+use axum::extract::{Query, State};
+use jiff::Timestamp;
+use kwatt_live::NodeReport;
+
+use super::{NodeName, Parameters, Shared};
+use crate::App;
+use crate::answer::{Answer, Refusal, json};
+use crate::documents::{self, legacy};
+
+pub(super) async fn in_any_format(
+    app: Shared,
+    name: NodeName,
+    Query(parameters): Parameters,
+) -> Answer {
+    match parameters.get("format").map_or("", String::as_str) {
+        "" | "otlp" => otlp(app, name).await,
+        "legacy" => Ok(json(&legacy::telemetry(&read(&app, name).await?))),
+        _ => Err(Refusal::bad_request("unknown format, expected otlp or legacy")),
+    }
+}
+
+pub(super) async fn otlp(State(app): Shared, name: NodeName) -> Answer {
+    let node = read(&app, name).await?;
+    Ok(json(&documents::otlp::export(&node, &app.settings.resource, Timestamp::now())))
+}
+
+async fn read(app: &App, name: NodeName) -> Answer<NodeReport> {
+    let node = name.read(app).await?;
+    app.events.record("telemetry", &node, legacy::telemetry_event(&node));
+    Ok(node)
+}

@@ -1,0 +1,46 @@
+//! The variables that this crate reads.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use kwatt_formats::{InputError, Variables};
+
+use crate::documents::otlp::Resource;
+
+/// How the server records events and keeps its files.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub(crate) event_buffer: usize,
+    pub(crate) events_shown: usize,
+    pub(crate) debug_folder: PathBuf,
+    pub(crate) snapshot_interval: Duration,
+    pub(crate) row_interval: Duration,
+    pub(crate) resource: Resource,
+}
+
+impl Settings {
+    /// Reads and checks them.
+    pub fn from_variables(variables: &Variables) -> Result<Self, InputError> {
+        let count = |name, default: i64| {
+            let count = variables.parse(name, "a whole number", |text| text.parse().ok())?;
+            Ok::<_, InputError>(usize::try_from(count.unwrap_or(default)).unwrap_or(0))
+        };
+        let interval = |name, seconds| {
+            let span = variables.interval(name)?;
+            let duration = span.map(|span| Duration::from_micros(span.as_micros().unsigned_abs()));
+            Ok::<_, InputError>(duration.unwrap_or(Duration::from_secs(seconds)))
+        };
+        let debug_folder = variables.path("SIM_DEBUG_PERSIST_DIR");
+        Ok(Self {
+            event_buffer: count("SIM_EVENT_BUFFER", 300)?,
+            events_shown: match count("SIM_DEBUG_EVENT_LIMIT", 200)? {
+                0 => usize::MAX,
+                limit => limit,
+            },
+            debug_folder: debug_folder.unwrap_or_else(|| "/tmp/joulie-simulator-debug".into()),
+            snapshot_interval: interval("SIM_DEBUG_SNAPSHOT_INTERVAL", 5)?,
+            row_interval: interval("SIM_WORKLOAD_TICK", 1)?,
+            resource: Resource::from_variables(variables),
+        })
+    }
+}
