@@ -8,6 +8,7 @@ use anyhow::Result;
 use kwatt_engine::{Cap, Caps, PowerPolicy, QueueAware, Settings, simulate};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
+use kwatt_model::Span;
 use kwatt_physics::Facility;
 use kwatt_report::{Input, Recorder, RunSettings, comparison};
 use kwatt_sched::{Backfill, Priority, Rules};
@@ -60,15 +61,19 @@ fn policies(facility: Facility) -> [(&'static str, Settings); 6] {
         settings
     };
     const CAP: Option<Cap> = Some(Cap::Share(0.6));
+    const QUEUE_AWARE: PowerPolicy = PowerPolicy::QueueAware(QueueAware {
+        base_share: 0.1,
+        min_nodes: 1,
+        max_nodes: usize::MAX,
+        jobs_per_node: 2.0,
+        interval: Span::from_secs(300),
+    });
     [
         ("first-fit", with(|_| {})),
         ("no-backfill", with(|run| run.rules.backfill = Backfill::None)),
         ("shortest-first", with(|run| run.rules.priority = Priority::Sjf)),
         ("static-eco", with(|run| run.policy = PowerPolicy::Static { performance_share: 0.3 })),
-        (
-            "queue-aware-eco",
-            with(|run| run.policy = PowerPolicy::QueueAware(QueueAware::default())),
-        ),
+        ("queue-aware-eco", with(|run| run.policy = QUEUE_AWARE)),
         ("caps-at-60", with(|run| run.caps = Caps { cpu: CAP, gpu: CAP })),
     ]
 }

@@ -1,0 +1,6 @@
+//! End-to-end tests of the `kwatt` binary. They are one program, to keep linking short.
+
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test")]
+
+mod live;
+mod standalone;

@@ -1,0 +1,53 @@
+//! Every failure names its cause, and leaves earlier results as they were.
+
+use super::*;
+
+#[test]
+fn a_failed_run_names_the_cause_and_keeps_earlier_results() {
+    let desk = Desk::new();
+    desk.write("late.swf", &LOG.replace("7  1500 -1  600", "7  1500 -1 long"))
+        .write("twice.swf", &LOG.replace("7  1500", "3  1500"))
+        .write("empty.swf", "; MaxProcs: 8\n")
+        .write("typed.jsonl", &PODS.replace("\"cpuUnits\":1200,", "\"cpuUnits\":\"lots\","))
+        .write("twins.yaml", "nodes:\n  - {node_name: a}\n  - {node_name: a}\n");
+    let earlier = desk.run("log.swf").files;
+    let cases: [(&str, i32, &[&str]); 13] = [
+        ("late.swf", 1, &["late.swf:10:", "run time", "\"long\"", "expected"]),
+        ("twice.swf", 1, &["twice.swf:10:", "3"]),
+        ("empty.swf", 1, &["empty.swf", "no jobs"]),
+        ("missing.swf", 1, &["missing.swf"]),
+        ("typed.jsonl --nodes 1", 1, &["typed.jsonl:5:", "cpuUnits", "expected"]),
+        ("pods.jsonl --cluster twins.yaml", 1, &["twins.yaml:3:", "\"a\""]),
+        ("pods.jsonl", 1, &["--nodes", "--cluster"]),
+        ("pods.jsonl --cluster small.yaml --nodes 7", 1, &["--nodes is 7", "6 nodes"]),
+        ("log.swf --profile abacus", 1, &["abacus", "intel-xeon-2s-rapl"]),
+        ("SIM_SA_HP_FRAC=2 log.swf", 1, &["SIM_SA_HP_FRAC", "\"2\"", "from 0 to 1"]),
+        ("SIM_BASE_IDLE_W=warm log.swf", 1, &["SIM_BASE_IDLE_W", "\"warm\""]),
+        ("log.swf --cpu-cap lots", 2, &["--cpu-cap", "250W"]),
+        ("log.swf --backfill magic", 2, &["--backfill", "conservative"]),
+    ];
+    for (line, status, mentions) in cases {
+        let output = desk.kwatt(&format!("run {line} --out out"));
+        let message = text(&output.stderr);
+        assert_eq!(output.status.code(), Some(status), "{line}: {message}");
+        assert!(mentions.iter().all(|part| message.contains(part)), "{line}: {message}");
+        assert_eq!(files_in(&desk.path("out")), earlier, "{line}");
+    }
+}
+
+#[test]
+fn a_failed_first_run_leaves_no_files() {
+    let desk = Desk::new();
+    desk.write("late.swf", &format!("{LOG}8 9999\n"));
+    assert_eq!(desk.kwatt("run late.swf --out out").status.code(), Some(1));
+    assert_eq!(files_in(&desk.path("out")), BTreeMap::new());
+}
+
+#[test]
+fn without_a_command_it_helps_or_names_the_missing_variable() {
+    let desk = Desk::new();
+    assert!(text(&desk.kwatt("").stdout).contains("Usage: kwatt"));
+    let output = desk.kwatt("SIM_STANDALONE=true SIM_STANDALONE_INVENTORY=small.yaml");
+    assert_eq!(output.status.code(), Some(1));
+    assert!(text(&output.stderr).contains("SIM_WORKLOAD_TRACE_PATH is not set"));
+}
