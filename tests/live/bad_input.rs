@@ -1,0 +1,90 @@
+//! Requests and settings that are refused.
+
+use serde_json::json;
+
+use super::harness::Launch;
+
+#[test]
+fn a_refused_request_makes_no_node_and_no_label() {
+    let kwatt = Launch::kwatt("serve --offline").serve();
+    let too_large = json!({"action": "x".repeat(1 << 20)}).to_string();
+    let bodies = [
+        "",
+        "{",
+        "[]",
+        "{} {}",
+        r#"{"action": 1}"#,
+        r#"{"capWatts": "5"}"#,
+        r#"{"capWatts": 1e999}"#,
+        r#"{"throttlePct": 1.5}"#,
+        &too_large,
+    ];
+    for body in bodies {
+        let reply = kwatt.send("POST", "/control/ghost", body);
+        assert_eq!((reply.status, reply.body.as_str()), (400, "invalid json\n"));
+    }
+    let cases = [
+        ("POST", "/control/", 400, "missing node"),
+        ("GET", "/state/", 400, "missing node"),
+        ("GET", "/telemetry/ghost?format=xml", 400, "unknown format"),
+        ("GET", "/control/ghost", 405, "method not allowed"),
+        ("GHOST", "/state/ghost", 405, "method not allowed"),
+        ("POST", "/debug/nodes", 405, "method not allowed"),
+        ("POST", "/metrics", 405, "method not allowed"),
+        ("GET", "/state/ghost/1", 404, "unknown node"),
+        ("GET", "/otlp/telemetry/Ghost", 404, "unknown node"),
+        ("GET", "/state/ghost%FF", 404, "unknown node"),
+        ("GET", "/debug/emulate", 404, "404 page not found"),
+    ];
+    for (method, path, status, text) in cases {
+        let reply = kwatt.send(method, path, "");
+        assert_eq!(reply.status, status, "{path}");
+        assert!(reply.body.starts_with(text) && reply.body.ends_with('\n'), "{reply:?}");
+        assert!(reply.content_type.starts_with("text/plain"), "{reply:?}");
+    }
+    let reply = kwatt.get("/api/v1/query");
+    let error = json!({"status": "error", "error": "missing query parameter"});
+    assert_eq!((reply.status, reply.json()), (400, error));
+
+    assert_eq!(kwatt.read("/debug/nodes")["count"], 0);
+    assert_eq!(kwatt.read("/debug/events")["count"], 0);
+    assert!(!kwatt.get("/metrics").body.to_lowercase().contains("ghost"));
+    let odd_method = r#"requests_total{route="state",method="other",status="405"}"#;
+    assert_eq!(kwatt.metric(odd_method), Some(1.0));
+}
+
+#[test]
+fn with_a_cluster_file_an_unknown_node_is_not_made() {
+    let launch = Launch::kwatt("serve --offline --cluster c.yaml");
+    let kwatt = launch.file("c.yaml", include_str!("cluster.yaml")).serve();
+    assert_eq!(kwatt.get("/telemetry/cpu-1").status, 404);
+    assert_eq!(kwatt.send("POST", "/control/cpu-1", "{}").status, 404);
+    assert_eq!(kwatt.read("/debug/nodes")["count"], 2);
+}
+
+#[test]
+fn a_bad_setting_is_named_and_stops_the_start() {
+    let refused = |launch: Launch, name: &str| {
+        let (status, log, folder) = launch.finish();
+        assert!(status == Some(1) && log.contains(name), "{name}: {status:?} {log}");
+        assert!(!folder.path().join("debug").exists());
+    };
+    for (name, value) in [
+        ("SIM_ADDR", "nowhere"),
+        ("SIM_EMULATE", "true"),
+        ("SIM_EVENT_BUFFER", "many"),
+        ("SIM_K8S_POD_WATCH", "maybe"),
+        ("SIM_NODE_SELECTOR", "a in ("),
+        ("SIM_PHYSICS_TICK", "0"),
+        ("SIM_POLL_INTERVAL", "often"),
+        ("SIM_WORKLOAD_MODEL", "v1"),
+        ("SIM_WORKLOAD_TICK", "-1s"),
+        ("KUBECONFIG", "missing"),
+        ("KUBECONFIG", "garbled"),
+    ] {
+        refused(Launch::kwatt("serve").file("garbled", "clusters: [").env(name, value), name);
+    }
+    refused(Launch::kwatt("serve --offline --cluster absent.yaml"), "absent.yaml");
+    let first = Launch::kwatt("serve --offline").serve();
+    refused(Launch::kwatt(&format!("serve --offline --addr {}", first.address)), &first.address);
+}

@@ -1,0 +1,41 @@
+//! A real Prometheus that scrapes one target.
+
+use std::fs;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::process::{isolated, tool};
+use super::{Process, free_ports, http};
+
+pub(crate) struct Prometheus {
+    process: Process,
+    port: u16,
+    _folder: TempDir,
+}
+
+impl Prometheus {
+    pub(crate) fn scraping(target: &str) -> Self {
+        let (folder, [port]) = (tempfile::tempdir().unwrap(), free_ports());
+        let config = json!({
+            "global": {"scrape_interval": "2s"},
+            "scrape_configs": [{"job_name": "kwatt", "static_configs": [{"targets": [target]}]}],
+        });
+        fs::write(folder.path().join("prometheus.yml"), config.to_string()).unwrap();
+        let mut command = isolated(tool("prometheus"), folder.path());
+        command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
+        command.arg(format!("--web.listen-address=127.0.0.1:{port}"));
+        let process = Process::spawn(&mut command, folder.path().join("prometheus.log"));
+        Self { process, port, _folder: folder }
+    }
+
+    /// Waits until a query, which must be safe in a URL, has a value that is `wanted`.
+    pub(crate) fn wait_for(&mut self, query: &str, wanted: impl Fn(f64) -> bool) {
+        let url = format!("http://127.0.0.1:{}/api/v1/query?query={query}", self.port);
+        self.process.wait_for(query, |_| {
+            let reply = http::send("GET", &url, "").ok().filter(|reply| reply.status == 200)?;
+            let value = reply.json()["data"]["result"][0]["value"][1].as_str()?.parse().ok()?;
+            wanted(value).then_some(())
+        });
+    }
+}

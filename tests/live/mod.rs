@@ -1,0 +1,8 @@
+//! `kwatt serve`, on its own and under a real control plane.
+
+mod bad_input;
+mod harness;
+mod kubernetes;
+mod lifecycle;
+mod routes;
+mod same_watts;
