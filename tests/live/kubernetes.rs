@@ -38,16 +38,16 @@ fn pods_and_caps_move_the_power_of_a_fake_node() {
 
 fn a_scheduled_pod_raises_the_power(cluster: &ControlPlane, kwatt: &Server) {
     // A sidecar of 5 cores, and then an init container of 50 beside it or a container of 20.
-    let requests = |cpu| json!({"requests": {"cpu": cpu}});
+    let cpu = |cores| json!({"requests": {"cpu": cores}});
     cluster.create(&pod(
         "p1",
         json!({
             "nodeSelector": {"joulie.io/managed": "true"},
             "initContainers": [
-                {"name": "a", "image": "none", "resources": requests("5"), "restartPolicy": "Always"},
-                {"name": "b", "image": "none", "resources": requests("5e1")},
+                {"name": "a", "image": "none", "resources": cpu("5"), "restartPolicy": "Always"},
+                {"name": "b", "image": "none", "resources": cpu("5e1")},
             ],
-            "containers": [{"name": "c", "image": "none", "resources": requests("20000m")}],
+            "containers": [{"name": "c", "image": "none", "resources": cpu("20000m")}],
         }),
     ));
     let pending = state_once(kwatt, "n1", |state| state["byIntentClass"]["standard"] == 1);
@@ -111,8 +111,8 @@ fn a_cap_and_a_delete_lower_the_power_and_energy_is_its_integral(
     assert_near(total, used, 1e-6);
 }
 
-/// The power only falls, so between two samples it lies between theirs. That pins the integral
-/// down to about 0.2 % on an idle machine, and still holds if samples come late on a busy one.
+/// The power only falls, so between two samples it lies between theirs. The bounds are close on an
+/// idle machine, and still hold if samples come late on a busy one.
 fn integral_bounds(samples: &[Value], from: &Value, to: &Value) -> (f64, f64) {
     let length = seconds_between(from, to);
     let at = |sample: &Value| seconds_between(from, &sample["simTime"]).clamp(0.0, length);

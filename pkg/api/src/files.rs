@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kwatt_live::{Site, SiteReport};
+use kwatt_model::Span;
 use kwatt_report::{TIMESERIES_HEADER, TimeseriesRow, replace_file};
 use serde::Serialize;
 use tokio::time::MissedTickBehavior;
@@ -53,7 +54,8 @@ pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationTok
         let sample = app.site.call(|site| (site.cluster(), site.age())).await;
         let (cluster, age) = sample.map_err(io::Error::other)?;
         let mut line = Vec::new();
-        TimeseriesRow::new(&cluster, age, cluster.time).write(&mut line);
+        let elapsed = as_shown(age, app.settings.row_interval);
+        TimeseriesRow::new(&cluster, elapsed, cluster.time).write(&mut line);
         files.timeseries.append(&line).await
     };
     let snapshots = async || {
@@ -66,6 +68,14 @@ pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationTok
         repeat("the debug snapshots", app.settings.snapshot_interval, end, snapshots),
         copy_events(journal, &files.events, end),
     );
+}
+
+/// Rows come a little late. Their time is shown to a tenth of a second, unless they are closer.
+fn as_shown(age: Span, row_interval: Duration) -> Span {
+    if row_interval < Duration::from_millis(100) {
+        return age;
+    }
+    Span::from_millis((age.as_secs() * 10.0).round() as i64 * 100)
 }
 
 async fn repeat(

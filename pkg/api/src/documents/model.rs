@@ -19,7 +19,8 @@ impl Serialize for Model<'_> {
 
 fn cpu(Hardware { cpu, identity, .. }: &Hardware) -> Value {
     // Rounded, so that a load of 0.07 does not come back as 7.000000000000001.
-    let point = |point: &CurvePoint| json!({"LoadPct": (point.load * 1e11).round() / 1e9, "PowerW": point.power.0});
+    let percent = |load: f64| (load * 1e11).round() / 1e9;
+    let point = |at: &CurvePoint| json!({"LoadPct": percent(at.load), "PowerW": at.power.0});
     let curve: Vec<_> = cpu.curve.iter().map(point).collect();
     let (throttle_start, throttle_full) = throttle_band(cpu.thermal);
     json!({
