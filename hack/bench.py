@@ -27,7 +27,9 @@ def report(work: Work, costs: list[Cost], yardstick: float) -> bool:
     cpu_s, peak_mb = min(cost.cpu_s for cost in costs), max(cost.peak_mb for cost in costs)
     yardsticks = cpu_s / yardstick
     is_met = yardsticks <= work.most_yardsticks and peak_mb <= (work.most_mb or peak_mb)
-    target = f"{work.most_yardsticks:g} yardsticks" + (f", {work.most_mb} MB" if work.most_mb else "")
+    target = f"{work.most_yardsticks:g} yardsticks" + (
+        f", {work.most_mb} MB" if work.most_mb else ""
+    )
     peer = f"; {work.peer[1] / yardsticks:.0f}x {work.peer[0]}" if work.peer else ""
     print(
         f"{work.name:<26}{cpu_s:7.3f} s{yardsticks:7.2f} yardsticks{peak_mb:5.0f} MB"

@@ -11,7 +11,7 @@ fn a_failed_run_names_the_cause_and_keeps_earlier_results() {
         .write("typed.jsonl", &PODS.replace("\"cpuUnits\":1200,", "\"cpuUnits\":\"lots\","))
         .write("twins.yaml", "nodes:\n  - {node_name: a}\n  - {node_name: a}\n");
     let earlier = desk.run("log.swf").files;
-    let cases: [(&str, i32, &[&str]); 13] = [
+    let cases: [(&str, i32, &[&str]); 14] = [
         ("late.swf", 1, &["late.swf:10:", "run time", "\"long\"", "expected"]),
         ("twice.swf", 1, &["twice.swf:10:", "3"]),
         ("empty.swf", 1, &["empty.swf", "no jobs"]),
@@ -20,6 +20,7 @@ fn a_failed_run_names_the_cause_and_keeps_earlier_results() {
         ("pods.jsonl --cluster twins.yaml", 1, &["twins.yaml:3:", "\"a\""]),
         ("pods.jsonl", 1, &["--nodes", "--cluster"]),
         ("pods.jsonl --cluster small.yaml --nodes 7", 1, &["--nodes is 7", "6 nodes"]),
+        ("log.swf --cluster small.yaml --exclusive", 1, &["--exclusive", "equal cores"]),
         ("log.swf --profile abacus", 1, &["abacus", "intel-xeon-2s-rapl"]),
         ("SIM_SA_HP_FRAC=2 log.swf", 1, &["SIM_SA_HP_FRAC", "\"2\"", "from 0 to 1"]),
         ("SIM_BASE_IDLE_W=warm log.swf", 1, &["SIM_BASE_IDLE_W", "\"warm\""]),

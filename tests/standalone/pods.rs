@@ -33,6 +33,18 @@ fn placement_honours_vendor_memory_selectors_and_gangs() {
 }
 
 #[test]
+fn a_gang_whose_small_members_would_crowd_out_the_large_one_still_starts() {
+    let gang = r#","gang":true,"workloadId":"w""#;
+    let trace = [
+        pod("a", "", "", gang),
+        pod("b", "", "", gang),
+        pod("c", "", "", gang).replace(":1}", ":16}"),
+    ];
+    let run = Desk::new().write("trace.jsonl", &trace.concat()).run("trace.jsonl --nodes 2");
+    assert_eq!(run.by_job("node"), ["node-1", "node-1", "node-0"]);
+}
+
+#[test]
 fn caps_and_eco_nodes_slow_pods() {
     let desk = Desk::new();
     let run = |flags: &str| desk.run(&format!("pods.jsonl --cluster small.yaml {flags}"));

@@ -38,7 +38,9 @@ enum Command {
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     let variables = std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+        .map(|(name, value)| {
+            (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
+        })
         .collect();
     match execute(command, &variables) {
         Ok(()) => ExitCode::SUCCESS,
@@ -50,10 +52,12 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
-    let Some(command) = command.map_or_else(|| command_from(variables), |given| Ok(Some(given)))? else {
+    let Some(command) = command.map_or_else(|| command_from(variables), |given| Ok(Some(given)))?
+    else {
         return console::print(Cli::command().render_help());
     };
-    let style = if matches!(command, Command::Serve(_)) { LogStyle::Server } else { LogStyle::Brief };
+    let style =
+        if matches!(command, Command::Serve(_)) { LogStyle::Server } else { LogStyle::Brief };
     console::start_logging(style, variables)?;
     match command {
         Command::Demo(args) => demo::demo(&args),

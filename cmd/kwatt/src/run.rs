@@ -4,11 +4,13 @@ mod args;
 mod cluster;
 mod settings;
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kwatt_engine::{Settings, simulate};
+use kwatt_formats::Variables;
 use kwatt_formats::trace::{Format, Order, Trace, TraceError, TraceOptions};
-use kwatt_formats::{Variables, excerpt};
 use kwatt_model::{Demand, Job, Span, Time};
 use kwatt_physics::Host;
 use kwatt_report::{Input, Recorder, RunSettings, Summary};
@@ -17,6 +19,8 @@ use crate::console;
 pub(crate) use args::RunArgs;
 pub(crate) use cluster::numbered;
 
+/// Three years as a length of time, but 1973 as a date.
+const EARLIEST_UNIX_TIME: Span = Span::from_secs(100_000_000);
 const PROGRESS_STEPS: u64 = 1_000;
 const JOBS_BETWEEN_PROGRESS: usize = 128;
 
@@ -30,6 +34,7 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
     let replay = Replay {
         until: settings::until(args, variables)?,
         sample_interval: settings::sample_interval(args, variables)?,
+        model_variables: settings::model_variables(variables),
         args,
         trace,
         options,
@@ -41,6 +46,7 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
         Some(TraceError::OutOfOrder) => replay.run(Order::Sorted),
         _ => Err(error),
     })?;
+    summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     console::print(format_args!("{summary}Results    {}\n", args.out.display()))
 }
 
@@ -52,13 +58,14 @@ struct Replay<'a> {
     settings: Settings,
     until: Option<Span>,
     sample_interval: Option<Span>,
+    model_variables: BTreeMap<String, f64>,
 }
 
 impl Replay<'_> {
     fn run(&self, order: Order) -> Result<Summary> {
         let mut jobs = self.trace.jobs(order)?;
         let mut first = jobs.next().transpose()?;
-        let settings = self.settings_from(first.as_ref());
+        let settings = self.settings_from(first.as_ref())?;
         let mut recorder = Recorder::new(&self.hosts).writing_to(
             &self.args.out,
             settings.start,
@@ -81,31 +88,26 @@ impl Replay<'_> {
         let tally = jobs.tally();
         let skipped = tally.skipped.into_iter().map(|(reason, rows)| (reason.to_owned(), rows));
         let input = Input { rows: tally.rows, skipped: skipped.collect() };
-        let rejected = recorder.rejected().to_vec();
-        let summary = recorder.finish(&world, input, self.describe(&settings))?;
-        for job in &rejected {
-            tracing::warn!("job {} was rejected: {}", excerpt(&job.id), job.reason);
-        }
-        if let unnamed @ 1.. = summary.jobs.rejected - rejected.len() as u64 {
-            tracing::warn!("{unnamed} more jobs were rejected; jobs.csv names them all");
-        }
-        if summary.jobs.unfinished > 0 && world.now() < settings.until {
-            tracing::warn!("the run ended early, because no unfinished job could get any further");
-        }
-        Ok(summary)
+        Ok(recorder.finish(&world, input, self.describe(&settings))?)
     }
 
     /// The settings, with the start and the end of the run placed on the trace's clock.
-    fn settings_from(&self, first: Option<&Job>) -> Settings {
+    fn settings_from(&self, first: Option<&Job>) -> Result<Settings> {
         let mut settings = self.settings.clone();
         settings.start =
             first.filter(|_| self.trace.is_calendar()).map_or(Time::ZERO, |job| job.submit);
         settings.until = match self.until {
             Some(until) if Time::at(until) > settings.start => Time::at(until),
+            Some(until) if until >= EARLIEST_UNIX_TIME => {
+                bail!(
+                    "--until is {until}, expected a time after the first submission at {}",
+                    settings.start.offset()
+                )
+            }
             Some(length) => settings.start + length,
             None => Time::NEVER,
         };
-        settings
+        Ok(settings)
     }
 
     /// Applies the flags that change what a batch job asks for and does.
@@ -125,6 +127,10 @@ impl Replay<'_> {
             .with("trace_format", self.trace.format().name())
             .with("max_jobs", self.args.max_jobs)
             .with("seed", self.args.seed);
+        let described = self
+            .model_variables
+            .iter()
+            .fold(described, |all, (name, value)| all.with(name, *value));
         match self.trace.format() {
             Format::Pods => described.with("base_speed", self.options.base_speed),
             _ => described

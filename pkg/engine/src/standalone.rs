@@ -96,7 +96,7 @@ where
         ended: Vec::new(),
         starts: Vec::new(),
     };
-    run.to_the_end()
+    run.play()
 }
 
 struct Run<'a, I, O> {
@@ -123,7 +123,7 @@ where
     O: Observer,
     E: From<O::Error> + From<WorldError>,
 {
-    fn to_the_end(mut self) -> Result<World, E> {
+    fn play(mut self) -> Result<World, E> {
         let until = self.settings.until.max(self.settings.start);
         while let Some(mut now) = self.next_instant()? {
             if now >= until {
@@ -233,12 +233,11 @@ where
         Ok(())
     }
 
-    /// Reports the jobs that have not ended: running ones with `fate`, all others as unfinished.
+    /// Reports the jobs that have not ended: those present with `fate`, later ones as unfinished.
     fn close(mut self, fate: Fate) -> Result<World, E> {
         self.world.commit();
         for (key, job) in &self.present {
             let run = self.world.job(JobKey(key as u32));
-            let fate = if run.is_some() { fate } else { Fate::Unfinished };
             self.observer.job(JobRecord { job, fate, run: run.as_ref() })?;
         }
         for job in self.upcoming.map(Ok).into_iter().chain(self.trace) {

@@ -9,13 +9,17 @@ use crate::range::Range;
 /// A temperature of the air, or a difference between two.
 pub(crate) const DEGREES: Range = Range::new(-100.0, 100.0);
 pub(crate) const HOURS: Range = Range::new(0.0001, 1e6);
+const PERIOD: &str = "SIM_FACILITY_TEMP_PERIOD_H";
 
 pub(crate) fn from_variables(variables: &Variables) -> Result<Facility, InputError> {
+    // Joulie's settings ask for the usual period with a zero.
+    let is_zero = variables.text(PERIOD).is_some_and(|text| text.parse() == Ok(0.0));
+    let hours = if is_zero { None } else { HOURS.variable(variables, PERIOD)? };
     Ok(amended(
         Facility::default(),
         DEGREES.variable(variables, "SIM_FACILITY_AMBIENT_TEMP_C")?,
         DEGREES.variable(variables, "SIM_FACILITY_TEMP_AMPLITUDE_C")?,
-        HOURS.variable(variables, "SIM_FACILITY_TEMP_PERIOD_H")?,
+        hours,
     ))
 }
 

@@ -9,6 +9,7 @@ use kwatt_model::{Bytes, Labels, Watts};
 use kwatt_physics::{CpuModel, Hardware, Host};
 
 use crate::Resolver;
+use crate::catalog::Catalog;
 use crate::cluster::Member;
 use crate::facts::{Facts, HOSTNAME};
 use crate::range::{MOST_NODES, Range};
@@ -95,6 +96,17 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn add_label_nodes(&mut self, entry: &Field<'_>, names: Vec<String>) -> Result<(), InputError> {
         let facts = read_facts(entry)?;
+        let Catalog { cpus, gpus } = self.resolver.catalog();
+        for (key, name, is_known) in [
+            ("cpu", facts.cpu_model, cpus.find(facts.cpu_model).is_some()),
+            ("product", facts.gpu_model, gpus.find(facts.gpu_model).is_some()),
+        ] {
+            if !name.is_empty() && !is_known {
+                let problem =
+                    format_args!("{} is not in the catalog, so it is generic", excerpt(name));
+                tracing::warn!("{}", entry.get(key).error(problem));
+            }
+        }
         let memory = match entry.get("memory_gib").number(GIBIBYTES)? {
             Some(gib) if gib > 0.0 => Bytes::new((gib * f64::from(1 << 30)) as u64),
             _ => Bytes::UNLIMITED,

@@ -154,6 +154,10 @@ impl Resolver {
         Model::new(&self.catalog, settings, facts)
     }
 
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
     /// The profile for a node. If `name` is not one, `refuse` is told what was expected.
     pub(crate) fn profile(
         &self,

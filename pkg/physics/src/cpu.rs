@@ -38,6 +38,12 @@ impl CpuModel {
         self.min_mhz / self.max_mhz
     }
 
+    /// The power at the lowest clock and this utilisation, which no cap can undercut.
+    pub fn lowest_power(&self, utilization: f64) -> Watts {
+        let dynamic = self.dynamic(CpuLoad { utilization, ..CpuLoad::default() });
+        (self.unloaded() + dynamic * self.lowest_clock().powf(self.beta)).max(self.floor)
+    }
+
     /// The share of full-speed work that a job like this gets done at `pace`.
     #[inline]
     pub fn throughput(&self, pace: CpuPace, job: &Behaviour) -> f64 {

@@ -196,6 +196,11 @@ pub struct Defaulted {
 }
 
 impl Hardware {
+    /// The power without load.
+    pub fn idle_power(&self) -> Watts {
+        self.cpu.lowest_power(0.0) + self.gpu.idle * f64::from(self.gpu_count) + self.platform
+    }
+
     /// The power at full load without a cap.
     pub fn installed_power(&self) -> Watts {
         self.cpu.full_load() + self.gpu.peak * f64::from(self.gpu_count) + self.platform

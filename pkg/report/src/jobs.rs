@@ -53,11 +53,20 @@ pub(crate) fn write_row(out: &mut Vec<u8>, record: JobRecord, hosts: &[Host]) {
     } else {
         row.empty(3);
     }
-    match fate {
-        Fate::Rejected(reason) => row.text(&reason.to_string()),
-        _ => row.empty(1),
-    };
-    row.end();
+    row.text(trouble(record).as_deref().unwrap_or("")).end();
+}
+
+/// Why a job could never start, or never end.
+#[inline]
+pub(crate) fn trouble(record: JobRecord) -> Option<String> {
+    match (record.fate, record.run) {
+        (Fate::Rejected(reason), _) => Some(reason.to_string()),
+        (Fate::Stalled, Some(_)) => Some("its hardware is throttled to a standstill".into()),
+        (Fate::Stalled, None) => {
+            Some("no node was ever going to be open to it, or to a job ahead".into())
+        }
+        _ => None,
+    }
 }
 
 fn final_state(fate: Fate) -> &'static str {

@@ -16,6 +16,6 @@ mod timeseries;
 
 pub use output::{ReportError, replace_file};
 pub use print::comparison;
-pub use recorder::{Recorder, RejectedJob};
+pub use recorder::Recorder;
 pub use summary::{Energy, Input, JobCounts, RunSettings, Summary, WorkDone};
 pub use timeseries::{TIMESERIES_HEADER, TimeseriesRow};

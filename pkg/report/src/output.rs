@@ -1,5 +1,6 @@
 //! Files that appear under their names only when whole.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,8 @@ use tempfile::NamedTempFile;
 
 /// Enough to make the cost of a system call vanish, and little enough to stay in the cache.
 const FLUSH_AT: usize = 1 << 17;
+const DRAFT_PREFIX: &str = ".kwatt-";
+const DRAFT_SUFFIX: &str = ".partial";
 
 /// Why results could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +50,23 @@ fn hidden_beside(path: &Path) -> io::Result<NamedTempFile> {
     // Temporary files are private by default, but a result gets the permissions of any new file.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.prefix(".kwatt-").suffix(".partial").tempfile_in(path.parent().unwrap_or(Path::new("")))
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let file = builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).tempfile_in(folder)?;
+    // The lock shows that its writer lives. Where there are no locks, no draft is ever removed.
+    let _ = file.as_file().try_lock();
+    Ok(file)
+}
+
+/// Removes, as far as it can, the drafts that killed runs have left in `folder`.
+pub(crate) fn remove_abandoned_drafts(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let is_draft = name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX);
+        if is_draft && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// A file in the making. Dropping it leaves nothing behind.
@@ -95,7 +114,7 @@ pub(crate) fn publish(mut tables: Vec<Draft>, seal: Draft) -> Result<(), ReportE
     let seal_path = seal.path.clone();
     tables.push(seal);
     tables.iter_mut().try_for_each(Draft::flush)?;
-    match std::fs::remove_file(&seal_path) {
+    match fs::remove_file(&seal_path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
             Err(ReportError::writing(&seal_path)(cause))
         }
@@ -104,5 +123,24 @@ pub(crate) fn publish(mut tables: Vec<Draft>, seal: Draft) -> Result<(), ReportE
                 .map(drop)
                 .map_err(|failure| ReportError::writing(&path)(failure.error))
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_drafts_without_a_writer_are_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [abandoned, result] =
+            [".kwatt-x.partial", "jobs.csv"].map(|name| folder.path().join(name));
+        [&abandoned, &result].iter().for_each(|path| fs::write(path, "").unwrap());
+        let in_use = Draft::new(result.clone()).unwrap();
+        remove_abandoned_drafts(folder.path());
+        assert_eq!(
+            [&abandoned, &result, in_use.file.path()].map(Path::exists),
+            [false, true, true]
+        );
     }
 }

@@ -85,7 +85,8 @@ pub fn comparison(runs: &[(&str, Summary)]) -> String {
         "makespan",
     ]);
     for (index, (name, run)) in runs.iter().enumerate() {
-        let change = 100.0 * (run.energy.it_j / runs[0].1.energy.it_j - 1.0);
+        // Adding zero turns a rounded -0.0 into 0.0.
+        let change = (1e3 * (run.energy.it_j / runs[0].1.energy.it_j - 1.0)).round() / 10.0 + 0.0;
         table.add_row([
             (*name).to_owned(),
             watt_hours(run.energy.it_j),

@@ -3,25 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use kwatt_engine::{ClusterSnapshot, Fate, JobRecord, Observer, World};
-use kwatt_model::{NodeId, Span, Text, Time};
+use kwatt_model::{NodeId, Span, Time};
 use kwatt_physics::Host;
 
-use crate::output::{Draft, publish};
+use crate::output::{Draft, publish, remove_abandoned_drafts};
 use crate::statistics::Statistics;
 use crate::timeseries::Timeseries;
 use crate::{Input, ReportError, RunSettings, Summary, TIMESERIES_HEADER, jobs, nodes};
 
-/// How many rejected jobs are kept to be shown. `jobs.csv` names them all.
-const NAMED_REJECTIONS: usize = 20;
-
-/// A job that could never have started.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RejectedJob {
-    /// Its id in the trace.
-    pub id: Text,
-    /// Why.
-    pub reason: String,
-}
+/// So many rejected or stalled jobs get a warning of their own. `jobs.csv` names them all.
+const MOST_NAMED: usize = 20;
 
 /// The [`Observer`] that makes a run's summary and result files.
 ///
@@ -30,7 +21,8 @@ pub struct RejectedJob {
 pub struct Recorder<'a> {
     hosts: &'a [Host],
     statistics: Statistics,
-    rejected: Vec<RejectedJob>,
+    warnings: Vec<String>,
+    unnamed: u64,
     files: Option<Files>,
 }
 
@@ -44,7 +36,13 @@ struct Files {
 impl<'a> Recorder<'a> {
     /// Keeps the summary of a run on `hosts`, and writes nothing.
     pub fn new(hosts: &'a [Host]) -> Self {
-        Self { hosts, statistics: Statistics::default(), rejected: Vec::new(), files: None }
+        Self {
+            hosts,
+            statistics: Statistics::default(),
+            warnings: Vec::new(),
+            unnamed: 0,
+            files: None,
+        }
     }
 
     /// Also writes the result files into `folder`. The time series counts from `start`, and without
@@ -56,6 +54,7 @@ impl<'a> Recorder<'a> {
         interval: Option<Span>,
     ) -> Result<Self, ReportError> {
         std::fs::create_dir_all(folder).map_err(ReportError::writing(folder))?;
+        remove_abandoned_drafts(folder);
         let timeseries = Draft::table(folder.join("timeseries.csv"), TIMESERIES_HEADER)?;
         self.files = Some(Files {
             folder: folder.to_owned(),
@@ -65,11 +64,6 @@ impl<'a> Recorder<'a> {
         Ok(self)
     }
 
-    /// The first few jobs that were rejected.
-    pub fn rejected(&self) -> &[RejectedJob] {
-        &self.rejected
-    }
-
     /// Sums up the run that ended in `world`, and gives the files their names, `summary.json` last.
     pub fn finish(
         self,
@@ -77,7 +71,13 @@ impl<'a> Recorder<'a> {
         input: Input,
         settings: RunSettings,
     ) -> Result<Summary, ReportError> {
-        let summary = Summary::new(&self.statistics, world, input, settings);
+        let mut summary = Summary::new(&self.statistics, world, input, settings);
+        summary.warnings = self.warnings;
+        if self.unnamed > 0 {
+            summary
+                .warnings
+                .push(format!("jobs.csv names {} more rejected or stalled jobs", self.unnamed));
+        }
         let Some(Files { folder, jobs, timeseries }) = self.files else { return Ok(summary) };
 
         let mut nodes = Draft::table(folder.join("nodes.csv"), nodes::HEADER)?;
@@ -101,12 +101,14 @@ impl Observer for Recorder<'_> {
 
     #[inline]
     fn job(&mut self, record: JobRecord<'_>) -> Result<(), ReportError> {
-        self.statistics.add(record);
-        if let Fate::Rejected(reason) = record.fate
-            && self.rejected.len() < NAMED_REJECTIONS
-        {
-            self.rejected
-                .push(RejectedJob { id: record.job.id.clone(), reason: reason.to_string() });
+        self.statistics.add(record, self.hosts);
+        match jobs::trouble(record) {
+            Some(_) if self.warnings.len() == MOST_NAMED => self.unnamed += 1,
+            Some(reason) => {
+                let verb = if record.fate == Fate::Stalled { "stalled" } else { "was rejected" };
+                self.warnings.push(format!("job {:?} {verb}: {reason}", record.job.id));
+            }
+            None => {}
         }
         let Some(files) = &mut self.files else { return Ok(()) };
         files.jobs.append(|out| jobs::write_row(out, record, self.hosts))

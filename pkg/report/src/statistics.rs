@@ -1,7 +1,8 @@
 //! Running sums over the jobs of a run.
 
 use kwatt_engine::{Fate, JobRecord, JobSnapshot};
-use kwatt_model::{Job, Span, Time};
+use kwatt_model::{Job, NodeId, Slice, Span, Time};
+use kwatt_physics::Host;
 
 use crate::{JobCounts, WorkDone};
 
@@ -54,7 +55,7 @@ pub(crate) struct Statistics {
 
 impl Statistics {
     #[inline]
-    pub(crate) fn add(&mut self, record: JobRecord) {
+    pub(crate) fn add(&mut self, record: JobRecord, hosts: &[Host]) {
         let JobRecord { job, fate, run, .. } = record;
         self.jobs.total += 1;
         *match fate {
@@ -76,7 +77,13 @@ impl Statistics {
         self.slowdown += timing.slowdown();
         self.bounded_slowdown += timing.slowdown_bounded_by(SLOWDOWN_BOUND);
 
-        let (cores, gpus) = (run.placement.cores().as_f64(), run.placement.gpus() as f64);
+        let cores = run.placement.cores().as_f64();
+        let boards = |(node, share): (NodeId, &Slice)| {
+            let sharing = hosts[node.index()].node.gpu_offer.sharing;
+            f64::from(share.gpus) / f64::from(sharing.units_per_device())
+        };
+        let gpus =
+            if run.placement.gpus() > 0 { run.placement.shares().map(boards).sum() } else { 0.0 };
         self.held_core_seconds += cores * timing.run.as_secs();
         self.work.core_s += cores * (job.work.cpu - run.work_left.cpu).as_secs();
         self.work.gpu_s += gpus * (job.work.gpu - run.work_left.gpu).as_secs();

@@ -49,6 +49,8 @@ pub struct Summary {
     pub work: WorkDone,
     /// What was simulated.
     pub settings: RunSettings,
+    /// What a reader of the figures should know, such as which jobs were rejected.
+    pub warnings: Vec<String>,
 }
 
 /// Jobs by outcome. The five outcomes add up to the total.
@@ -122,6 +124,10 @@ pub struct RunSettings {
     pub cores: f64,
     /// Its GPUs.
     pub gpus: u64,
+    /// Its power without load.
+    pub idle_power_w: f64,
+    /// Its power at full load.
+    pub installed_power_w: f64,
     /// Its nodes by hardware class.
     pub classes: BTreeMap<String, u64>,
     /// The backfill rule.
@@ -154,6 +160,8 @@ impl RunSettings {
             nodes: hosts.len() as u64,
             cores: hosts.iter().map(|host| host.node.cores).sum::<Cores>().as_f64(),
             gpus: hosts.iter().map(|host| u64::from(host.hardware.gpu_count)).sum(),
+            idle_power_w: hosts.iter().map(|host| host.hardware.idle_power().0).sum(),
+            installed_power_w: hosts.iter().map(|host| host.hardware.installed_power().0).sum(),
             classes,
             backfill: rules.backfill.name().into(),
             priority: rules.priority.name().into(),
@@ -235,6 +243,7 @@ impl Summary {
             },
             work: jobs.work,
             settings,
+            warnings: Vec::new(),
         }
     }
 

@@ -22,18 +22,14 @@ pub(super) fn build(
     let wants_uniform = args.profile.is_some() || args.cores_per_node.is_some();
     let inventory = variables.path("SIM_STANDALONE_INVENTORY").filter(|_| !wants_uniform);
     match args.cluster.as_ref().or(inventory.as_ref()) {
-        Some(path) => from_file(&resolver, path, args.nodes),
+        Some(path) => from_file(&resolver, path, args),
         None => Ok((uniform(&resolver, args, trace)?, resolver.facility())),
     }
 }
 
-fn from_file(
-    resolver: &Resolver,
-    path: &Path,
-    first: Option<u32>,
-) -> Result<(Vec<Host>, Facility)> {
+fn from_file(resolver: &Resolver, path: &Path, args: &RunArgs) -> Result<(Vec<Host>, Facility)> {
     let mut cluster = resolver.read_cluster(path)?;
-    if let Some(first) = first {
+    if let Some(first) = args.nodes {
         let (has, path) = (cluster.members.len(), path.display());
         ensure!(
             first as usize <= has,
@@ -41,6 +37,13 @@ fn from_file(
         );
         cluster.members.truncate(first as usize);
     }
+    let is_even =
+        cluster.members.windows(2).all(|pair| pair[0].host.node.cores == pair[1].host.node.cores);
+    ensure!(
+        is_even || !args.exclusive,
+        "--exclusive needs nodes with equal cores, and those of {} differ",
+        path.display()
+    );
     Ok(numbered(cluster))
 }
 
@@ -91,6 +94,11 @@ pub(super) fn check_caps(hosts: &[Host], caps: Caps) {
                     "{flag} {cap} is raised to {set:.0}, the lowest cap of class {class}"
                 ));
             }
+        }
+        let least = cpu.lowest_power(1.0);
+        if let Some(cap) = caps.cpu.filter(|cap| cap.for_cpu(cpu) < least) {
+            let class = &identity.class;
+            warnings.insert(format!("--cpu-cap {cap} is below the {least:.0} that class {class} draws at full load and its lowest clock"));
         }
     }
     if caps.gpu.is_some() && hosts.iter().all(|host| host.hardware.gpu_count == 0) {

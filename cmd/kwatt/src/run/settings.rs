@@ -2,6 +2,8 @@
 //!
 //! A flag beats its variable, but a bad variable is an error even then.
 
+use std::collections::BTreeMap;
+
 use kwatt_engine::{Caps, EcoLevels, PowerPolicy, QueueAware, Settings};
 use kwatt_formats::trace::{Format, TraceOptions};
 use kwatt_formats::{InputError, Variables};
@@ -13,6 +15,18 @@ use super::args::{PolicyName, RunArgs};
 type Result<T> = std::result::Result<T, InputError>;
 
 const DEFAULT_TICK: Span = Span::from_secs(5);
+const MODEL_PREFIXES: [&str; 10] = [
+    "SIM_ALPHA_",
+    "SIM_BASE_IDLE_",
+    "SIM_BETA_",
+    "SIM_CPU_",
+    "SIM_DEFAULT_CAP_",
+    "SIM_DVFS_",
+    "SIM_F_",
+    "SIM_GPU_",
+    "SIM_P_MAX_",
+    "SIM_RAPL_",
+];
 
 pub(super) fn trace_options(args: &RunArgs, variables: &Variables) -> Result<TraceOptions> {
     let defaults = TraceOptions::default();
@@ -63,6 +77,14 @@ pub(super) fn sample_interval_from(variables: &Variables) -> Result<Span> {
         text.parse::<u32>().ok().filter(|ticks| *ticks >= 1)
     })?;
     Ok(tick.scaled(ticks.unwrap_or(1).into()))
+}
+
+/// The figures of the hardware that variables set, for the record.
+pub(super) fn model_variables(variables: &Variables) -> BTreeMap<String, f64> {
+    let is_of_the_model =
+        |name: &&str| MODEL_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let number = |name: &str| Some((name.to_owned(), variables.text(name)?.parse().ok()?));
+    variables.names().filter(is_of_the_model).filter_map(number).collect()
 }
 
 fn power_policy(args: &RunArgs, variables: &Variables) -> Result<PowerPolicy> {

@@ -43,6 +43,6 @@ pub enum Fate<'a> {
     Rejected(&'a Unfit),
     /// The run ended while it was running, waiting or yet to come.
     Unfinished,
-    /// It was running, but had stopped making progress for good.
+    /// It was running or waiting, and would never have got any further.
     Stalled,
 }

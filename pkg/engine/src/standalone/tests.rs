@@ -167,7 +167,7 @@ fn a_run_ends_when_no_job_can_get_further() {
         ..settings(Backfill::FirstFit)
     };
     let (_, log) = replay(&[overheated], &managed, &jobs, None);
-    assert_eq!([&log.jobs["a"].fate, &log.jobs["b"].fate], ["Stalled", "Unfinished"]);
+    assert_eq!([&log.jobs["a"].fate, &log.jobs["b"].fate], ["Stalled", "Stalled"]);
 }
 
 fn any_settings() -> impl Strategy<Value = Settings> {

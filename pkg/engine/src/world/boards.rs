@@ -14,7 +14,7 @@ pub(super) struct Boards {
 #[derive(Debug, Clone, Copy, Default)]
 struct Board {
     held: u32,
-    /// Held units times their utilisation.
+    /// The sum of its holders' demands.
     busy: f64,
     /// The units of the holder that gives the board its kind of load.
     leading_units: u32,
@@ -69,7 +69,7 @@ impl Boards {
         for tenant in tenants.iter().filter(|tenant| tenant.activity.gpu) {
             for grant in &tenant.grants {
                 let board = &mut self.boards[grant.board as usize];
-                board.busy += f64::from(grant.units) * tenant.gpu_utilization();
+                board.busy += demand(self.sharing, tenant, *grant);
                 board.load.utilization = match self.sharing {
                     GpuSharing::Sliced(slices) => share(board.busy, f64::from(slices)),
                     GpuSharing::Whole | GpuSharing::TimeShared(_) => board.busy.min(1.0),
@@ -122,10 +122,17 @@ impl Boards {
             let power = machine.gpu_power(index);
             let idle = machine.hardware().gpu.idle.min(power);
             idle * (units / f64::from(self.sharing.units_per_device()))
-                + (power - idle) * share(units * tenant.gpu_utilization(), self.boards[index].busy)
+                + (power - idle)
+                    * share(demand(self.sharing, tenant, *grant), self.boards[index].busy)
         };
         tenant.grants.iter().map(on_board).sum()
     }
+}
+
+/// What a tenant asks of one board. More turns on a time-shared board do not make a job busier.
+fn demand(sharing: GpuSharing, tenant: &Tenant, grant: Grant) -> f64 {
+    let units = if matches!(sharing, GpuSharing::TimeShared(_)) { 1 } else { grant.units };
+    f64::from(units) * tenant.gpu_utilization()
 }
 
 fn granted_units(tenant: &Tenant) -> u32 {

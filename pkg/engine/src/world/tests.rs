@@ -120,6 +120,15 @@ fn slices_split_a_gpu_and_time_sharing_queues_for_it() {
 }
 
 #[test]
+fn a_job_does_not_queue_behind_itself_for_a_time_shared_gpu() {
+    let mut shared = host(1);
+    shared.node.gpu_offer.sharing = GpuSharing::TimeShared(4);
+    let mut world = world_of(&[shared]);
+    start(&mut world, 0, work(0, 10), FULL, 1, 4);
+    assert_eq!(world.next_deadline(), Some(Time::from_secs(10)));
+}
+
+#[test]
 fn a_class_needs_most_of_the_weight_to_name_the_node() {
     let mut world = world_of(&[host(0)]);
     start(

@@ -191,7 +191,7 @@ fn bad_settings_are_named() {
         ("SIM_GPU_COUNT", "1.5", "expected a whole number from 0 to 1024"),
         ("SIM_BASE_IDLE_W", "500", "SIM_BASE_IDLE_W is 500, expected at most SIM_P_MAX_W"),
         ("SIM_GPU_THERMAL_THROTTLE_FULL_C", "80", "SIM_GPU_THERMAL_THROTTLE_START_C is 82"),
-        ("SIM_FACILITY_TEMP_PERIOD_H", "0", "SIM_FACILITY_TEMP_PERIOD_H is \"0\""),
+        ("SIM_FACILITY_TEMP_PERIOD_H", "-1", "SIM_FACILITY_TEMP_PERIOD_H is \"-1\""),
         ("SIM_NODE_SELECTOR", "a in (", "SIM_NODE_SELECTOR is"),
         (CLASSES, "clases: []", ":1: classes is missing"),
         (CLASSES, "classes:\n- model: {}", ":2: classes[0].name is missing"),

@@ -1,5 +1,6 @@
 //! Gathers gangs, and turns away what could not start even on the empty cluster.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kwatt_model::{Demand, Job, JobKey, NodeId, Resources, Tier, Time};
@@ -67,12 +68,11 @@ impl Admission {
             self.gathering.insert(gang.id, gathering);
             return Ok(None);
         }
-        let Gathering { members, flaw } = gathering;
-        match flaw.map_or_else(|| self.check_together(&members, filters), Err) {
+        let Gathering { mut members, flaw } = gathering;
+        let jobs = members.iter().map(|pod| pod.key).collect();
+        match flaw.map_or_else(|| self.arrange(&mut members, filters), Err) {
             Ok(()) => Ok(Some(members)),
-            Err(reason) => {
-                Err(Rejection { jobs: members.iter().map(|pod| pod.key).collect(), reason })
-            }
+            Err(reason) => Err(Rejection { jobs, reason }),
         }
     }
 
@@ -97,6 +97,16 @@ impl Admission {
         } else {
             Err(Unfit::NoNodeAdmits)
         }
+    }
+
+    /// Members are placed in order of arrival, unless the small ones would always take the room of
+    /// the large ones.
+    fn arrange(&mut self, gang: &mut [Pod], filters: &Filters) -> Result<(), Unfit> {
+        self.check_together(gang, filters).or_else(|_| {
+            let size = |request: Resources| (request.gpus, request.cores, request.memory);
+            gang.sort_by_key(|pod| Reverse(size(pod.need.request)));
+            self.check_together(gang, filters)
+        })
     }
 
     fn check_together(&mut self, gang: &[Pod], filters: &Filters) -> Result<(), Unfit> {

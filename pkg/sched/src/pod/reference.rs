@@ -199,7 +199,13 @@ impl Scheduler for Reference {
         if pod.gang.is_some_and(|gang| present < gang.size as usize) {
             return Ok(());
         }
-        let entry: Vec<_> = self.gathering.extract_if(.., |member| belongs(member)).collect();
+        let mut entry: Vec<_> = self.gathering.extract_if(.., |member| belongs(member)).collect();
+        if !self.could_ever_start(&entry) {
+            let size = |Member { pod: PodRequest { resources: r, .. }, .. }: &Member| {
+                (r.gpus, r.cores, r.memory)
+            };
+            entry.sort_by_key(|member| std::cmp::Reverse(size(member)));
+        }
         if !self.could_ever_start(&entry) {
             let jobs = entry.iter().map(|member| member.key).collect();
             return Err(Rejection { jobs, reason: Unfit::NoNodeAdmits });

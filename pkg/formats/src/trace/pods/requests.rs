@@ -17,6 +17,7 @@ const AMD: &str = "amd.com/gpu";
 const ANY_GPU: &str = "gpu";
 const TIME_SHARED: &str = "nvidia.com/gpu.shared";
 const MIG_PREFIX: &str = "nvidia.com/mig-";
+const INTEL: [&str; 2] = ["gpu.intel.com/i915", "gpu.intel.com/xe"];
 
 /// Quantities as they were written, so that a number is read as exactly as a string.
 #[derive(Default, Deserialize)]
@@ -63,7 +64,8 @@ fn gpu_precedence(key: &str, is_v3: bool) -> Option<u8> {
         AMD => Some(1),
         ANY_GPU => Some(2),
         TIME_SHARED if is_v3 => Some(3),
-        _ => (is_v3 && key.starts_with(MIG_PREFIX)).then_some(4),
+        _ if is_v3 && key.starts_with(MIG_PREFIX) => Some(4),
+        _ => INTEL.contains(&key).then_some(5),
     }
 }
 
