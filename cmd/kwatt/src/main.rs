@@ -1,9 +1,11 @@
 //! The `kwatt` command: flags and `SIM_*` variables become typed settings, then one call is made.
 
+mod cluster;
 mod console;
 mod demo;
 mod run;
 mod serve;
+mod spec;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,12 @@ enum Command {
     Run(Box<run::RunArgs>),
     /// Give fake Kubernetes Nodes power, caps and heat, and serve them over HTTP
     Serve(serve::ServeArgs),
+    /// Run a real Kubernetes control plane with simulated nodes on this machine
+    #[command(subcommand)]
+    Cluster(cluster::ClusterCommand),
+    /// Check a cluster file, or show the Nodes that it describes
+    #[command(subcommand)]
+    Spec(spec::SpecCommand),
 }
 
 fn main() -> ExitCode {
@@ -63,6 +71,8 @@ fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
         Command::Demo(args) => demo::demo(&args),
         Command::Run(args) => run::run(&args, variables),
         Command::Serve(args) => serve::serve(args, variables),
+        Command::Cluster(command) => cluster::cluster(command, variables),
+        Command::Spec(command) => spec::spec(command, variables),
     }
 }
 

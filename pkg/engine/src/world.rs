@@ -115,6 +115,18 @@ impl World {
         self.running_jobs
     }
 
+    /// Replaces the room from now on.
+    pub fn set_facility(&mut self, facility: Facility) {
+        if facility == self.facility {
+            return;
+        }
+        self.book_totals();
+        self.facility = facility;
+        for id in self.nodes.iter().map(|(id, _)| NodeId(id as u32)).collect::<Vec<_>>() {
+            self.change(id);
+        }
+    }
+
     /// Adds an idle node. Numbers count from 0, and those of removed nodes are used again.
     pub fn add_node(&mut self, host: &Host) -> NodeId {
         self.book_totals();

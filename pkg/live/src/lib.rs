@@ -11,6 +11,7 @@ mod task;
 
 pub use clock::{Clock, timestamp};
 pub use site::{
-    Absent, ControlLog, NodeMut, NodeReport, Origin, Pod, PodCounts, PodLoad, Site, SiteReport,
+    Absent, ControlLog, NodeMut, NodeReport, Occupancy, Origin, Pod, PodCounts, PodLoad, Site,
+    SiteReport,
 };
 pub use task::{Handle, Stopped, start};

@@ -16,7 +16,7 @@ use node::Node;
 pub use node::{ControlLog, NodeMut, Origin};
 use pods::Pods;
 pub use pods::{Pod, PodCounts, PodLoad};
-pub use report::{NodeReport, SiteReport};
+pub use report::{NodeReport, Occupancy, SiteReport};
 
 /// Why a name gives no node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -171,6 +171,22 @@ impl Site {
         let cluster = self.cluster();
         let nodes = self.nodes.values().map(|node| node.report(&self.pods, &self.world));
         SiteReport { cluster, nodes: nodes.collect() }
+    }
+
+    /// How full each node is, in the order of their names.
+    pub fn occupancy(&self) -> Vec<Occupancy> {
+        let of = |(name, node): (&Text, &Node)| Occupancy {
+            name: name.clone(),
+            allocatable: node.host.node.allocatable.cores,
+            requested: self.pods.cores_on(name),
+            tier: kwatt_model::Tier::Performance,
+        };
+        self.nodes.iter().map(of).collect()
+    }
+
+    /// Replaces the room.
+    pub fn set_facility(&mut self, facility: Facility) {
+        self.world.set_facility(facility);
     }
 
     /// How long the site has existed.

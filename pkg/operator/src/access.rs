@@ -21,6 +21,11 @@ pub enum AccessError {
 pub struct Access(pub(crate) Client);
 
 impl Access {
+    /// A client. All share one pool of connections.
+    pub fn client(&self) -> Client {
+        self.0.clone()
+    }
+
     /// Tries `KUBECONFIG`, then `~/.kube/config`, then the pod's own account. A kubeconfig that is
     /// broken is an error, because falling back could lead to another cluster.
     pub async fn discover(variables: &Variables) -> Result<Option<Self>, AccessError> {

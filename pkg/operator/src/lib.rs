@@ -7,10 +7,12 @@
 //! This crate only reads from the API server, and knows nothing of kwatt's own HTTP routes.
 
 mod access;
+pub mod leader;
 mod node;
 mod pod;
 mod watch;
 
 pub use access::{Access, AccessError};
 pub use node::NodeModels;
+pub use pod::demand_of;
 pub use watch::watch;

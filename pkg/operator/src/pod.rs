@@ -11,8 +11,8 @@ use kube::ResourceExt;
 use kwatt_formats::InputError;
 use kwatt_live::{Pod, PodLoad, Site};
 use kwatt_model::{
-    Behaviour, Constraints, CpuClass, GpuClass, Intent, Labels, Operator, Requirement, Selector,
-    SelectorTerm, Text,
+    Behaviour, Constraints, Cores, CpuClass, GpuClass, Intent, Labels, Operator, Requirement,
+    Selector, SelectorTerm, Text,
 };
 
 use crate::watch::Kind;
@@ -53,6 +53,14 @@ impl Kind for Pods {
     fn replace(site: &mut Site, pods: BTreeMap<Text, Pod>) {
         site.replace_pods(pods);
     }
+}
+
+/// The cores that a pod requests, and its class.
+pub fn demand_of(pod: &k8s::Pod) -> Result<(Cores, Intent), InputError> {
+    let (no_spec, no_status) = Default::default();
+    let (spec, status) =
+        (pod.spec.as_ref().unwrap_or(&no_spec), pod.status.as_ref().unwrap_or(&no_status));
+    Ok((Requests { spec, status }.cores()?, intent(spec, pod.annotations())))
 }
 
 /// A pod keeps busy all that it requests, unless its annotations say otherwise.

@@ -121,6 +121,11 @@ impl Pods {
         self.for_each_on(name, |tenancy, keys| tenancy.stop(keys, world));
     }
 
+    pub(super) fn cores_on(&self, node: &str) -> Cores {
+        let residents = self.residents.get(node).into_iter().flat_map(BTreeMap::values);
+        residents.filter_map(|pod| pod.tenancy.load).map(|load| load.cores).sum()
+    }
+
     pub(super) fn count_on(&self, node: &str) -> PodCounts {
         let mut counts = PodCounts::default();
         for resident in self.residents.get(node).into_iter().flat_map(BTreeMap::values) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use kwatt_engine::{ClusterSnapshot, NodeSnapshot};
-use kwatt_model::{Cores, Text, Time};
+use kwatt_model::{Cores, Text, Tier, Time};
 
 use super::{ControlLog, Origin, PodCounts};
 
@@ -37,4 +37,18 @@ pub struct NodeReport {
     pub controls: ControlLog,
     /// The hardware classes that it has had and no longer has.
     pub former_classes: BTreeSet<String>,
+}
+
+/// What a scheduler needs to know of a node.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Occupancy {
+    /// Its name.
+    pub name: Text,
+    /// The cores that pods may request in total.
+    pub allocatable: Cores,
+    /// The cores that the pods bound to it request.
+    pub requested: Cores,
+    /// What the power policy has made of it, or else what its label says.
+    pub tier: Tier,
 }

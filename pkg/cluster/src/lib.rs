@@ -1,0 +1,1 @@
+//! A Kubernetes control plane as local processes.

@@ -1,0 +1,1 @@
+//! The ClusterSpec and WorkloadRun resources and their controllers.

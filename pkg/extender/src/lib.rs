@@ -1,0 +1,1 @@
+//! The scheduler extender protocol, served and called.

@@ -1,0 +1,1 @@
+//! Keeps fake Nodes Ready, and starts and ends their pods.
