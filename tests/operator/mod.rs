@@ -1,0 +1,10 @@
+//! The operator, on the control plane that `kwatt cluster up` starts.
+
+mod cluster;
+mod crds;
+mod extender;
+mod faults;
+mod harness;
+mod kubelet;
+mod packaging;
+mod workloads;
