@@ -1,0 +1,1 @@
+//! Stories of events and the writes that they cause.
