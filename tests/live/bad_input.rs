@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::harness::Launch;
+use crate::harness::Launch;
 
 #[test]
 fn a_refused_request_makes_no_node_and_no_label() {

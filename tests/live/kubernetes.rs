@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::harness::{
-    ControlPlane, Launch, Prometheus, Server, assert_near, number, seconds_between, wait_for,
-    wait_until,
+use crate::harness::{
+    Lab, Launch, Prometheus, Server, assert_near, number, seconds_between, wait_for, wait_until,
 };
 
 /// Two EPYC 9654 at 0 % and at 55 % of their measured curve.
@@ -17,9 +16,11 @@ const SETTLING_S: f64 = 2.0;
 
 #[test]
 fn pods_and_caps_move_the_power_of_a_fake_node() {
-    let cluster = ControlPlane::start();
-    cluster.create(&node("n1", "true"));
-    cluster.create(&node("unmanaged", "false"));
+    let cluster = Lab::up("--bare", &[], &[]);
+    // There is no kubelet, and the controllers would give the Nodes up for lost.
+    cluster.stop("kube-controller-manager");
+    cluster.apply(&node("n1", "true"));
+    cluster.apply(&node("unmanaged", "false"));
     let kwatt = serve(&cluster, Launch::kwatt("serve"));
     let mut prometheus = Prometheus::scraping(&kwatt.address);
     assert_eq!(kwatt.get("/state/unmanaged").status, 404);
@@ -36,10 +37,10 @@ fn pods_and_caps_move_the_power_of_a_fake_node() {
     a_cluster_file_gives_the_hardware_of_the_nodes_it_names(&cluster);
 }
 
-fn a_scheduled_pod_raises_the_power(cluster: &ControlPlane, kwatt: &Server) {
+fn a_scheduled_pod_raises_the_power(cluster: &Lab, kwatt: &Server) {
     // A sidecar of 5 cores, and then an init container of 50 beside it or a container of 20.
     let cpu = |cores| json!({"requests": {"cpu": cores}});
-    cluster.create(&pod(
+    cluster.apply(&pod(
         "p1",
         json!({
             "nodeSelector": {"joulie.io/managed": "true"},
@@ -58,24 +59,21 @@ fn a_scheduled_pod_raises_the_power(cluster: &ControlPlane, kwatt: &Server) {
     assert_near(power(&running), LOADED_W, 1e-9);
 }
 
-fn a_late_start_finds_the_load_steady(cluster: &ControlPlane) {
+fn a_late_start_finds_the_load_steady(cluster: &Lab) {
     let slow = Launch::kwatt("serve").env("SIM_CPU_TELEMETRY_WINDOW_MS", "3600000");
     assert_near(number(&serve(cluster, slow).state("n1")["cpuAvgPowerWatts"]), LOADED_W, 1e-9);
 }
 
-fn a_cluster_file_gives_the_hardware_of_the_nodes_it_names(cluster: &ControlPlane) {
+fn a_cluster_file_gives_the_hardware_of_the_nodes_it_names(cluster: &Lab) {
     let inventory = "nodes: [{node_name_prefix: rack, replicas: 2, cpu_cores: 7}]";
-    cluster.create(&node("rack-0", "true"));
+    cluster.apply(&node("rack-0", "true"));
     let launch = Launch::kwatt("serve --cluster nodes.yaml").file("nodes.yaml", inventory);
     let kwatt = serve(cluster, launch);
     assert_eq!(kwatt.state("rack-0")["cpuCapacityCores"], 7.0);
     assert_eq!(kwatt.get("/state/rack-1").status, 404);
 }
 
-fn a_cap_and_a_delete_lower_the_power_and_energy_is_its_integral(
-    cluster: &ControlPlane,
-    kwatt: &Server,
-) {
+fn a_cap_and_a_delete_lower_the_power_and_energy_is_its_integral(cluster: &Lab, kwatt: &Server) {
     let mut samples = vec![kwatt.state("n1")];
     let first = kwatt.read("/debug/energy");
     samples.push(kwatt.state("n1"));
@@ -122,7 +120,7 @@ fn integral_bounds(samples: &[Value], from: &Value, to: &Value) -> (f64, f64) {
     })
 }
 
-fn new_hardware_keeps_the_energy_and_the_cap(cluster: &ControlPlane, kwatt: &Server) {
+fn new_hardware_keeps_the_energy_and_the_cap(cluster: &Lab, kwatt: &Server) {
     let energy = || number(&kwatt.read("/debug/energy")["byNodeJoules"]["n1"]);
     let before = energy();
     cluster.kubectl("label node n1 joulie.io/hw.gpu-count=2 joulie.io/hw.gpu-model=L40S");
@@ -134,10 +132,10 @@ fn new_hardware_keeps_the_energy_and_the_cap(cluster: &ControlPlane, kwatt: &Ser
     assert_eq!(class("default+amd-epyc-9654+nvidia-l40s"), Some(1.0));
 }
 
-fn a_pod_may_come_before_its_node(cluster: &ControlPlane, kwatt: &Server) {
+fn a_pod_may_come_before_its_node(cluster: &Lab, kwatt: &Server) {
     let work = json!({"name": "c", "image": "none", "resources": {"requests": {"cpu": "55"}}});
     for name in ["p2", "garbled"] {
-        cluster.create(&pod(name, json!({"nodeName": "unmanaged", "containers": [work]})));
+        cluster.apply(&pod(name, json!({"nodeName": "unmanaged", "containers": [work]})));
     }
     cluster.kubectl("annotate pod garbled sim.joulie.io/cpu-util-pct=lots");
     mark_running(cluster, "p2");
@@ -151,7 +149,7 @@ fn a_pod_may_come_before_its_node(cluster: &ControlPlane, kwatt: &Server) {
     wait_until("the node to go", || kwatt.get("/state/unmanaged").status == 404);
 }
 
-fn a_deleted_node_is_gone_and_its_energy_stays(cluster: &ControlPlane, kwatt: &Server) {
+fn a_deleted_node_is_gone_and_its_energy_stays(cluster: &Lab, kwatt: &Server) {
     let before = number(&kwatt.read("/debug/energy")["totalJoules"]);
     cluster.kubectl("delete node n1");
     wait_until("the node to go", || kwatt.get("/state/n1").status == 404);
@@ -162,7 +160,7 @@ fn a_deleted_node_is_gone_and_its_energy_stays(cluster: &ControlPlane, kwatt: &S
     assert_eq!(kwatt.read("/debug/energy")["totalJoules"], energy["totalJoules"]);
 }
 
-fn serve(cluster: &ControlPlane, launch: Launch) -> Server {
+fn serve(cluster: &Lab, launch: Launch) -> Server {
     let kwatt = launch
         .env("KUBECONFIG", cluster.kubeconfig())
         .env("SIM_NODE_SELECTOR", "joulie.io/managed=true")
@@ -173,7 +171,7 @@ fn serve(cluster: &ControlPlane, launch: Launch) -> Server {
     kwatt
 }
 
-fn node(name: &str, managed: &str) -> Value {
+fn node(name: &str, managed: &str) -> String {
     let labels = json!({
         "joulie.io/managed": managed,
         "joulie.io/hw.cpu-model": "AMD_EPYC_9654",
@@ -186,14 +184,15 @@ fn node(name: &str, managed: &str) -> Value {
         "metadata": {"name": name, "labels": labels},
         "status": {"capacity": room, "allocatable": room},
     })
+    .to_string()
 }
 
-fn pod(name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
+fn pod(name: &str, spec: Value) -> String {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}).to_string()
 }
 
 /// What a kubelet would do.
-fn mark_running(cluster: &ControlPlane, pod: &str) {
+fn mark_running(cluster: &Lab, pod: &str) {
     let patch = json!({"status": {"phase": "Running"}});
     cluster.kubectl(&format!("patch pod {pod} --subresource=status --patch={patch}"));
 }

@@ -7,7 +7,7 @@ use std::net::{TcpListener, TcpStream};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::harness::{Launch, wait_until};
+use crate::harness::{Launch, wait_until};
 
 #[test]
 fn with_no_cluster_and_no_file_a_request_makes_its_node() {

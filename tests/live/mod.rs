@@ -1,7 +1,6 @@
 //! `kwatt serve`, on its own and under a real control plane.
 
 mod bad_input;
-mod harness;
 mod kubernetes;
 mod lifecycle;
 mod routes;

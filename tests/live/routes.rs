@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::harness::{Launch, Server, assert_near, number, seconds_between, wait_until};
+use crate::harness::{Launch, Server, assert_near, number, seconds_between, wait_until};
 
 /// The idle `cpu-0`, and `gpu-0` with four GPUs and a base load.
 fn two_nodes() -> Launch {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::harness::{Launch, assert_near, number, wait_for};
+use crate::harness::{Launch, assert_near, number, wait_for};
 
 const CPU_CAP_W: f64 = 210.0;
 const GPU_CAP_W: f64 = 220.0;

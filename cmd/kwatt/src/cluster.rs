@@ -1,10 +1,170 @@
-//! `kwatt cluster`.
+//! `kwatt cluster`: a real control plane with simulated nodes, as processes on this machine.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use kwatt_cluster::{Component, Extender, Fleet, NodeCount, Settings, Simulator};
 use kwatt_formats::Variables;
+use kwatt_hardware::Resolver;
+
+use crate::console;
+
+const SMALL_CLUSTER: &str = include_str!("../../../simcluster/clusters/small.yaml");
 
 #[derive(Debug, clap::Subcommand)]
-pub(crate) enum ClusterCommand {}
+pub(crate) enum ClusterCommand {
+    /// Start a cluster, and return once pods can be scheduled
+    Up(UpArgs),
+    /// List the cluster's processes and count its Nodes; fails if anything is down
+    Status(Place),
+    /// End the cluster; its logs and results stay
+    Down(Place),
+    /// Kill one component, to see what a crash does
+    #[command(hide = true)]
+    Stop(ComponentArgs),
+    /// Start a component again, with its old ports and data
+    #[command(hide = true)]
+    Start(ComponentArgs),
+}
 
-pub(crate) fn cluster(command: ClusterCommand, _variables: &Variables) -> anyhow::Result<()> {
-    match command {}
+#[derive(Debug, clap::Args)]
+pub(crate) struct UpArgs {
+    /// An inventory or a ClusterSpec [default: four CPU nodes and two GPU nodes]
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
+    /// Simulated seconds in a real second [default: SIM_SPEED, or 1]
+    #[arg(long, value_name = "X")]
+    speed: Option<String>,
+    /// The scheduler's extender: kwatt's own, or the one below a URL
+    #[arg(long, value_name = "builtin|URL")]
+    extender: Option<Extender>,
+    /// none, static or queue-aware [default: SIM_POWER_POLICY, or none]
+    #[arg(long, value_name = "POLICY")]
+    power_policy: Option<String>,
+    /// Start only the control plane: no kwatt, CRDs or Nodes
+    #[arg(long, conflicts_with_all = ["cluster", "speed", "power_policy"])]
+    bare: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct ComponentArgs {
+    /// etcd, kube-apiserver, kube-controller-manager, kube-scheduler or kwatt
+    component: Component,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Place {
+    /// The cluster's folder [default: ~/.local/state/kwatt/cluster]
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
+}
+
+impl Place {
+    fn dir(&self, variables: &Variables) -> Result<PathBuf> {
+        let in_home = || Some(variables.path("HOME")?.join(".local/state"));
+        let state = || variables.path("XDG_STATE_HOME").or_else(in_home);
+        let dir = self.dir.clone().or_else(|| Some(state()?.join("kwatt/cluster")));
+        Ok(path::absolute(dir.context("HOME is not set: give the cluster a folder with --dir")?)?)
+    }
+}
+
+pub(crate) fn cluster(command: ClusterCommand, variables: &Variables) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(execute(command, variables));
+    // After Ctrl-C, a question that is still open must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn execute(command: ClusterCommand, variables: &Variables) -> Result<()> {
+    match command {
+        ClusterCommand::Up(args) => up(&args, variables).await,
+        ClusterCommand::Status(place) => status(&place.dir(variables)?).await,
+        ClusterCommand::Down(place) => down(&place.dir(variables)?),
+        ClusterCommand::Stop(ComponentArgs { component, place }) => {
+            Ok(kwatt_cluster::crash(&place.dir(variables)?, component)?)
+        }
+        ClusterCommand::Start(ComponentArgs { component, place }) => {
+            Ok(kwatt_cluster::restart(&place.dir(variables)?, component).await?)
+        }
+    }
+}
+
+async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
+    if args.bare && args.extender == Some(Extender::Builtin) {
+        bail!("--extender builtin needs kwatt, which --bare leaves out");
+    }
+    let simulator = (!args.bare).then(|| simulator(args, variables)).transpose()?;
+    let dir = args.place.dir(variables)?;
+    kwatt_cluster::up(&dir, &Settings { extender: args.extender.clone(), simulator }).await?;
+
+    let mut hints = vec![format!("export KUBECONFIG={}", for_shell(&dir.join("kubeconfig")))];
+    hints.push("kubectl get nodes".to_owned());
+    if !args.bare {
+        hints.push(format!("curl {}/debug/energy", fs::read_to_string(dir.join("url"))?.trim()));
+    }
+    let flag = args.place.dir.as_ref().map(|_| format!(" --dir {}", for_shell(&dir)));
+    hints.push(format!("kwatt cluster down{}", flag.unwrap_or_default()));
+    console::print(format_args!("The cluster is up.\n\n  {}\n", hints.join("\n  ")))
+}
+
+fn simulator(args: &UpArgs, variables: &Variables) -> Result<Simulator> {
+    if variables.switch("SIM_K8S_POD_WATCH")? == Some(false) {
+        bail!("SIM_K8S_POD_WATCH is false, but a cluster's kwatt has to watch it");
+    }
+    let resolver = Resolver::from_variables(variables)?;
+    let fleet = match &args.cluster {
+        Some(file) => Fleet::read(&resolver, file)?,
+        None => Fleet::parse(&resolver, "small.yaml", SMALL_CLUSTER)?,
+    };
+    let mut variables = variables_of_kwatt(variables);
+    for (name, value) in [("SIM_SPEED", &args.speed), ("SIM_POWER_POLICY", &args.power_policy)] {
+        variables.extend(value.clone().map(|value| (name.to_owned(), value)));
+    }
+    Ok(Simulator { fleet, flags: Vec::new(), variables })
+}
+
+fn variables_of_kwatt(variables: &Variables) -> BTreeMap<String, String> {
+    let is_ours = |name: &&str| ["SIM_", "OTEL_", "RUST_"].iter().any(|it| name.starts_with(it));
+    let with_value = |name: &str| Some((name.to_owned(), variables.text(name)?.to_owned()));
+    variables.names().filter(is_ours).filter_map(with_value).collect()
+}
+
+async fn status(dir: &Path) -> Result<()> {
+    let status = kwatt_cluster::status(dir).await?;
+    let mut down = Vec::new();
+    for (component, pid, url) in status.processes {
+        let state = pid.map_or_else(|| "down".to_owned(), |pid| format!("up, pid {pid}"));
+        let line = format!("{component:<25}{state:<17}{}", url.unwrap_or_default());
+        console::print(format_args!("{}\n", line.trim_end()))?;
+        down.extend(pid.is_none().then_some(component.name()));
+    }
+    if let Ok(NodeCount { ready, total }) = status.nodes {
+        console::print(format_args!("{:<25}{ready} of {total} Ready\n", "Nodes"))?;
+    }
+    let logs = dir.join("logs");
+    ensure!(down.is_empty(), "down: {}. The logs are in {}", down.join(", "), logs.display());
+    status.nodes.map(drop).map_err(anyhow::Error::msg).context("cannot list the Nodes")
+}
+
+fn down(dir: &Path) -> Result<()> {
+    let news = if kwatt_cluster::down(dir)? {
+        "The cluster is down. Its logs and results are in"
+    } else {
+        "No cluster is up in"
+    };
+    console::print(format_args!("{news} {}\n", dir.display()))
+}
+
+/// A path that can be pasted into a shell.
+fn for_shell(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|it| it.is_alphanumeric() || "/._-".contains(it));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -1,7 +1,7 @@
 //! Starts real programs on loopback ports in temporary folders, and ends them when dropped.
 
-mod control_plane;
-mod http;
+pub(crate) mod http;
+mod lab;
 mod process;
 mod prometheus;
 mod server;
@@ -10,17 +10,17 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub(super) use control_plane::ControlPlane;
-use process::{Process, free_ports};
-pub(super) use prometheus::Prometheus;
-pub(super) use server::{Launch, Server};
+pub(crate) use lab::*;
+pub(crate) use process::*;
+pub(crate) use prometheus::Prometheus;
+pub(crate) use server::{Launch, Server};
 
 /// Generous, because only a test that is failing ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Asks until there is an answer.
 #[track_caller]
-pub(super) fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+pub(crate) fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(answer) = ask() {
@@ -32,22 +32,22 @@ pub(super) fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
 }
 
 #[track_caller]
-pub(super) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
 #[track_caller]
-pub(super) fn number(value: &Value) -> f64 {
+pub(crate) fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
 /// The time from one RFC 3339 timestamp to another.
-pub(super) fn seconds_between(from: &Value, to: &Value) -> f64 {
+pub(crate) fn seconds_between(from: &Value, to: &Value) -> f64 {
     let parse = |time: &Value| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     parse(to).duration_since(parse(from)).as_secs_f64()
 }
 
 #[track_caller]
-pub(super) fn assert_near(found: f64, expected: f64, tolerance: f64) {
+pub(crate) fn assert_near(found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance, "{found} is not {expected} ± {tolerance}");
 }

@@ -20,7 +20,7 @@ impl Reply {
     }
 }
 
-pub(super) fn send(method: &str, url: &str, body: &str) -> Result<Reply, ureq::Error> {
+pub(crate) fn send(method: &str, url: &str, body: &str) -> Result<Reply, ureq::Error> {
     let config = Agent::config_builder()
         .http_status_as_error(false)
         .allow_non_standard_methods(true)

@@ -1,6 +1,6 @@
 //! A child process that does not outlive its test.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -12,20 +12,34 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::wait_for;
 
 /// A command that sees nothing of the user's environment, and so none of their clusters.
-pub(super) fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+pub(crate) fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", folder).current_dir(folder).stdin(Stdio::null());
     command
 }
 
-/// Finds a program on PATH or in `.tools/bin`.
-pub(super) fn tool(name: &str) -> PathBuf {
+/// PATH, followed by the checkout's `.tools/bin`.
+pub(crate) fn search_path() -> OsString {
     let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.tools/bin");
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut candidates = env::split_paths(&path).chain([installed]).map(|folder| folder.join(name));
+    env::join_paths(env::split_paths(&path).chain([installed])).unwrap()
+}
+
+/// Finds a program on PATH or in `.tools/bin`.
+pub(crate) fn tool(name: &str) -> PathBuf {
+    let path = search_path();
+    let mut candidates = env::split_paths(&path).map(|folder| folder.join(name));
     candidates.find(|program| program.is_file()).unwrap_or_else(|| {
         panic!("{name} is neither on PATH nor in .tools/bin: run hack/install-tools.sh to get it")
     })
+}
+
+pub(super) fn print_tail(log: &Path) {
+    let bytes = fs::read(log).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let lines: Vec<_> = text.lines().collect();
+    let tail = lines[lines.len().saturating_sub(20)..].join("\n");
+    eprintln!("--- the end of {}\n{tail}", log.display());
 }
 
 /// Different loopback ports that were free a moment ago.
@@ -41,7 +55,7 @@ pub(crate) struct Process {
 
 impl Process {
     /// Starts `command`, with all its output going to `log`.
-    pub(super) fn spawn(command: &mut Command, log: PathBuf) -> Self {
+    pub(crate) fn spawn(command: &mut Command, log: PathBuf) -> Self {
         let file = File::create(&log).unwrap();
         let child = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
         Self { child, log }
@@ -52,7 +66,7 @@ impl Process {
     }
 
     /// Like [`wait_for`], but fails at once if the process ends.
-    pub(super) fn wait_for<T>(&mut self, what: &str, mut ask: impl FnMut(&Self) -> Option<T>) -> T {
+    pub(crate) fn wait_for<T>(&mut self, what: &str, mut ask: impl FnMut(&Self) -> Option<T>) -> T {
         wait_for(what, || {
             assert_eq!(self.child.try_wait().unwrap(), None, "it ended before {what}");
             ask(self)
@@ -74,10 +88,7 @@ impl Drop for Process {
         let _ = self.child.kill();
         let _ = self.child.wait();
         if thread::panicking() {
-            let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
-            let tail = lines[lines.len().saturating_sub(20)..].join("\n");
-            eprintln!("--- the end of {}\n{tail}", self.log.display());
+            print_tail(&self.log);
         }
     }
 }

@@ -1,0 +1,214 @@
+//! A cluster's folder, and the record in it of what was started.
+//!
+//! The user may keep files of their own there. The record is the proof that `control-plane/`,
+//! `kubeconfig` and `url` are ours: it is written before anything else and deleted after it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{During, if_found};
+use crate::process::{Launch, Process};
+use crate::{Component, Error, Result};
+
+const TAIL_LINES: usize = 15;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) entries: BTreeMap<Component, Entry>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) launch: Launch,
+    /// Where it listens, if it does.
+    pub(crate) url: Option<String>,
+    pub(crate) process: Process,
+}
+
+impl Record {
+    pub(crate) fn entry(&self, component: Component) -> Result<&Entry> {
+        self.entries.get(&component).ok_or(Error::NoSuchComponent(component))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Folder {
+    /// Absolute, so that the paths in its files hold from anywhere.
+    root: PathBuf,
+}
+
+impl Folder {
+    pub(crate) fn create(dir: &Path) -> Result<Self> {
+        fs::create_dir_all(dir).during_on("create", dir)?;
+        let folder = Self::existing(dir)?.ok_or_else(|| Error::NotUp(dir.to_owned()))?;
+        folder.root.to_str().ok_or("its name is not UTF-8").during_on("use", dir)?;
+        Ok(folder)
+    }
+
+    pub(crate) fn existing(dir: &Path) -> Result<Option<Self>> {
+        Ok(if_found(dir.canonicalize()).during_on("open", dir)?.map(|root| Self { root }))
+    }
+
+    pub(crate) fn of_cluster(dir: &Path) -> Result<(Self, Record)> {
+        let not_up = || Error::NotUp(dir.to_owned());
+        let folder = Self::existing(dir)?.ok_or_else(not_up)?;
+        let record = folder.read_record()?.ok_or_else(not_up)?;
+        Ok((folder, record))
+    }
+
+    /// A file or folder that outlasts the cluster.
+    pub(crate) fn lasting(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// Where keys, tokens and data are. Only the user can enter it, and it goes with the cluster.
+    pub(crate) fn private(&self) -> PathBuf {
+        self.root.join("control-plane")
+    }
+
+    pub(crate) fn kubeconfig(&self) -> PathBuf {
+        self.root.join("kubeconfig")
+    }
+
+    /// The components' copy of the kubeconfig.
+    pub(crate) fn own_kubeconfig(&self) -> PathBuf {
+        self.private().join("kubeconfig")
+    }
+
+    pub(crate) fn url(&self) -> PathBuf {
+        self.root.join("url")
+    }
+
+    pub(crate) fn logs(&self) -> PathBuf {
+        self.lasting("logs")
+    }
+
+    fn log(&self, component: Component) -> PathBuf {
+        self.logs().join(format!("{component}.log"))
+    }
+
+    fn record(&self) -> PathBuf {
+        self.private().join("kwatt-processes.json")
+    }
+
+    /// Keeps other commands from changing the cluster for as long as the answer is held.
+    pub(crate) fn lock(&self) -> Result<File> {
+        let folder = File::open(&self.root).during_on("open", &self.root)?;
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(Error::Busy(self.root.clone())),
+            outcome => outcome.map(|()| folder).during_on("lock", &self.root),
+        }
+    }
+
+    /// Makes it ready for a new cluster, clearing away one that has died.
+    pub(crate) fn claim(&self) -> Result<()> {
+        let earlier = self.read_record()?.unwrap_or_default();
+        if earlier.entries.values().any(|entry| entry.process.is_running()) {
+            return Err(Error::AlreadyUp(self.root.clone()));
+        }
+        self.dismantle()?;
+        let needed = [self.private(), self.kubeconfig(), self.url()];
+        if let Some(path) = needed.into_iter().find(|path| path.symlink_metadata().is_ok()) {
+            return Err(Error::InTheWay(path));
+        }
+        fs::create_dir_all(self.logs()).during_on("create", &self.logs())?;
+        DirBuilder::new()
+            .mode(0o700)
+            .create(self.private())
+            .during_on("create", &self.private())?;
+        self.write_record(&Record::default())
+    }
+
+    /// Ends the recorded processes, last first, and deletes what is of no use without them.
+    pub(crate) fn dismantle(&self) -> Result<bool> {
+        let Some(record) = self.read_record()? else { return Ok(false) };
+        // Only kwatt has files to finish. What the others know is about to be deleted.
+        let end = |(component, entry): (&Component, &Entry)| match component {
+            Component::Kwatt => entry.process.terminate(),
+            _ => entry.process.kill(),
+        };
+        // One that will not end is no reason to spare the rest.
+        record.entries.iter().rev().map(end).fold(Ok(()), Result::and)?;
+        for file in [self.kubeconfig(), self.url()] {
+            if_found(fs::remove_file(&file)).during_on("delete", &file)?;
+        }
+        fs::remove_dir_all(self.private()).during_on("delete", &self.private())?;
+        Ok(true)
+    }
+
+    fn read_record(&self) -> Result<Option<Record>> {
+        let file = self.record();
+        let text = if_found(fs::read_to_string(&file)).during_on("read", &file)?;
+        text.map(|text| serde_json::from_str(&text)).transpose().during_on("read", &file)
+    }
+
+    pub(crate) fn write_record(&self, record: &Record) -> Result<()> {
+        let (file, draft) = (self.record(), self.record().with_extension("new"));
+        write_private(&draft, &serde_json::to_string_pretty(record).during_on("write", &file)?)?;
+        fs::rename(draft, &file).during_on("write", &file)
+    }
+
+    /// A component's log, to be added to.
+    pub(crate) fn open_log(&self, component: Component) -> Result<File> {
+        let log = self.log(component);
+        File::options().create(true).append(true).open(&log).during_on("open", &log)
+    }
+
+    /// The error for a component that has ended, with its last words.
+    pub(crate) fn obituary(&self, component: Component) -> Error {
+        let log = self.log(component);
+        let bytes = fs::read(&log).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<_> = text.lines().collect();
+        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
+        Error::Ended { component, log, tail }
+    }
+}
+
+/// Writes a file that only the user can read.
+pub(crate) fn write_private(path: &Path, text: &str) -> Result<()> {
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).during_on("write", path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_file_is_neither_replaced_nor_deleted() {
+        for name in ["kubeconfig", "url", "control-plane/notes"] {
+            let dir = tempfile::tempdir().unwrap();
+            let file = dir.path().join(name);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(&file, "mine").unwrap();
+            let folder = Folder::create(dir.path()).unwrap();
+            assert!(matches!(folder.claim(), Err(Error::InTheWay(_))), "{name}");
+            assert!(!folder.dismantle().unwrap());
+            assert_eq!(fs::read_to_string(file).unwrap(), "mine");
+        }
+    }
+
+    #[test]
+    fn a_cluster_that_has_died_makes_way_for_the_next() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::create(dir.path()).unwrap();
+        folder.claim().unwrap();
+        write_private(&folder.kubeconfig(), "stale").unwrap();
+        folder.claim().unwrap();
+        assert!(!folder.kubeconfig().exists());
+    }
+
+    #[test]
+    fn commands_take_turns() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::create(dir.path()).unwrap();
+        let _turn = folder.lock().unwrap();
+        assert!(matches!(crate::down(dir.path()), Err(Error::Busy(_))));
+    }
+}

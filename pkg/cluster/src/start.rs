@@ -1,0 +1,195 @@
+//! Starts components in order, and waits for each thing that the next one needs.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use kube::{Api, ResourceExt};
+use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::api_server::{ApiServer, create_all, takes_pods};
+use crate::error::During;
+use crate::folder::{Entry, Folder, Record};
+use crate::plan::{self, Step};
+use crate::{Component, Error, Result, Settings, Simulator, http, programs};
+
+/// How long a wait goes on while the obstacle stays the same.
+const PATIENCE: Duration = Duration::from_secs(180);
+const PAUSE: Duration = Duration::from_millis(100);
+
+/// Starts a cluster in `dir`, and returns once pods can be scheduled. If that fails, or a signal
+/// interrupts it, whatever was started is ended.
+pub async fn up(dir: &Path, settings: &Settings) -> Result<()> {
+    let programs = programs::find_control_plane()?;
+    let interruption = interruption().during("listen for signals")?;
+    let folder = Folder::create(dir)?;
+    let _turn = folder.lock()?;
+    folder.claim()?;
+    let start = async {
+        let steps = plan::prepare(&folder, &programs, settings)?;
+        let starter = Starter { folder: &folder, record: Record::default(), watched: Vec::new() };
+        starter.start_all(steps, settings.simulator.as_ref()).await
+    };
+    let outcome = tokio::select! {
+        outcome = start => outcome,
+        () = interruption => Err(Error::Interrupted),
+    };
+    if outcome.is_err()
+        && let Err(error) = folder.dismantle()
+    {
+        tracing::error!("cannot undo the start: {error}");
+    }
+    outcome
+}
+
+/// Starts a component again that has ended, with its old ports and data, and waits until it answers.
+pub async fn restart(dir: &Path, component: Component) -> Result<()> {
+    let _turn = Folder::of_cluster(dir)?.0.lock()?;
+    let (folder, record) = Folder::of_cluster(dir)?;
+    let Entry { launch, url, process } = record.entry(component)?;
+    if process.is_running() {
+        return Ok(());
+    }
+    let step = Step { launch: launch.clone(), url: url.clone(), ports: Vec::new() };
+    Starter { folder: &folder, record, watched: Vec::new() }.start(component, step).await
+}
+
+struct Starter<'a> {
+    folder: &'a Folder,
+    record: Record,
+    /// The components that it has started. The end of any of them ends a wait.
+    watched: Vec<Component>,
+}
+
+impl Starter<'_> {
+    async fn start_all(
+        mut self,
+        steps: BTreeMap<Component, Step>,
+        simulator: Option<&Simulator>,
+    ) -> Result<()> {
+        for (component, step) in steps {
+            // The garbage collector looks for new kinds only every 30 s after its start.
+            if component == Component::ControllerManager && simulator.is_some() {
+                self.install_definitions().await?;
+            }
+            self.start(component, step).await?;
+        }
+        let api = self.api_server().await?;
+        if let Some(simulator) = simulator {
+            self.add_nodes(&api, simulator).await?;
+        }
+        let account = "/api/v1/namespaces/default/serviceaccounts/default";
+        self.wait_for("the default ServiceAccount", async || api.get(account).await.map(drop)).await
+    }
+
+    async fn start(&mut self, component: Component, step: Step) -> Result<()> {
+        tracing::info!("starting {component}");
+        let Step { launch, url, ports } = step;
+        drop(ports);
+        let process = launch.spawn(&self.folder.open_log(component)?)?;
+        let entry = Entry { launch, url: url.clone(), process: process.clone() };
+        self.record.entries.insert(component, entry);
+        if let Err(error) = self.folder.write_record(&self.record) {
+            // Nothing could find it later.
+            return process.kill().and(Err(error));
+        }
+        self.watched.push(component);
+
+        let Some(url) = url else { return Ok(()) };
+        let answers = async || match component {
+            Component::Etcd => http::get(format!("{url}/health")).await,
+            Component::ApiServer => ApiServer::of(self.folder).await?.get("/readyz").await,
+            _ => http::get(format!("{url}/healthz")).await,
+        };
+        self.wait_for(component.name(), answers).await.map(drop)
+    }
+
+    async fn api_server(&self) -> Result<ApiServer> {
+        ApiServer::of(self.folder).await.during("reach the API server")
+    }
+
+    async fn install_definitions(&self) -> Result<()> {
+        let (api, definitions) = (self.api_server().await?, Vec::<k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition>::new());
+        create_all(&Api::all(api.client()), &definitions).await?;
+        for definition in &definitions {
+            let spec = &definition.spec;
+            for version in &spec.versions {
+                let path = format!("/apis/{}/{}/{}", spec.group, version.name, spec.names.plural);
+                self.wait_for(&definition.name_any(), async || api.get(&path).await).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn add_nodes(&self, api: &ApiServer, simulator: &Simulator) -> Result<()> {
+        let Simulator { fleet, variables, .. } = simulator;
+        tracing::info!("adding {} Nodes", fleet.size());
+        fleet.create(api).await?;
+        let selector = variables.get("SIM_NODE_SELECTOR").map(String::as_str);
+        let url = self.record.entry(Component::Kwatt)?.url.as_deref().unwrap_or_default();
+        self.wait_for("the Nodes", async || {
+            let mut nodes = api.nodes(None).await?;
+            all_of(nodes.len(), fleet.size(), "exist")?;
+            if selector.is_some() {
+                nodes = api.nodes(selector).await?;
+            }
+            all_of(nodes.iter().filter(|it| takes_pods(it)).count(), nodes.len(), "are Ready")?;
+            http::get(format!("{url}/readyz")).await?;
+            let energy = http::get(format!("{url}/debug/energy")).await?;
+            let energy: Value = serde_json::from_str(&energy).map_err(|it| it.to_string())?;
+            let known = nodes.iter().filter_map(|it| energy["byNodeJoules"].get(it.name_any()));
+            all_of(known.count(), nodes.len(), "are known to kwatt")
+        })
+        .await
+    }
+
+    /// Asks until the answer is no longer an obstacle.
+    async fn wait_for<T>(
+        &self,
+        what: &str,
+        mut ask: impl AsyncFnMut() -> Result<T, String>,
+    ) -> Result<T> {
+        let (mut last_obstacle, mut since) = (String::new(), Instant::now());
+        loop {
+            let asked = Instant::now();
+            let answer = ask().await;
+            for &component in &self.watched {
+                if !self.record.entry(component)?.process.is_running() {
+                    return Err(self.folder.obituary(component));
+                }
+            }
+            match answer {
+                Ok(answer) => return Ok(answer),
+                Err(obstacle) if obstacle != last_obstacle => {
+                    (last_obstacle, since) = (obstacle, Instant::now());
+                }
+                Err(obstacle) if since.elapsed() > PATIENCE => {
+                    let (what, logs) = (what.to_owned(), self.folder.logs());
+                    return Err(Error::TimedOut { what, obstacle, logs });
+                }
+                Err(_) => {}
+            }
+            // A costly question is asked less often, so as not to slow what it waits for.
+            tokio::time::sleep(PAUSE.max(asked.elapsed())).await;
+        }
+    }
+}
+
+fn all_of(found: usize, wanted: usize, are: &str) -> Result<(), String> {
+    if found >= wanted { Ok(()) } else { Err(format!("{found} of {wanted} {are}")) }
+}
+
+/// Catches the signals from this call on, although the future is first polled later.
+fn interruption() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
