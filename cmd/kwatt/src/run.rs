@@ -2,18 +2,20 @@
 
 mod args;
 mod cluster;
+mod extender;
 mod settings;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kwatt_engine::{Settings, simulate};
+use kwatt_engine::{Settings, simulate_consulting};
 use kwatt_formats::Variables;
 use kwatt_formats::trace::{Format, Order, Trace, TraceError, TraceOptions};
 use kwatt_model::{Demand, Job, Span, Time};
 use kwatt_physics::Host;
 use kwatt_report::{Input, Recorder, RunSettings, Summary};
+use kwatt_sched::Placer;
 
 use crate::console;
 pub(crate) use args::RunArgs;
@@ -41,8 +43,10 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
         hosts,
         settings,
     };
-    // Most traces are in order, and can be read as the run goes.
-    let summary = replay.run(Order::Streamed).or_else(|error| match error.downcast_ref() {
+    // Most traces are in order, and can be read as the run goes. An extender may remember what it
+    // was asked, so its run must not have to start again.
+    let order = if args.extender.url.is_some() { Order::Sorted } else { Order::Streamed };
+    let summary = replay.run(order).or_else(|error| match error.downcast_ref() {
         Some(TraceError::OutOfOrder) => replay.run(Order::Sorted),
         _ => Err(error),
     })?;
@@ -63,6 +67,7 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     fn run(&self, order: Order) -> Result<Summary> {
+        let mut extender = self.args.extender.client(&self.hosts, self.trace.format())?;
         let mut jobs = self.trace.jobs(order)?;
         let mut first = jobs.next().transpose()?;
         let settings = self.settings_from(first.as_ref())?;
@@ -82,7 +87,8 @@ impl Replay<'_> {
             let job = first.take().map(Ok).or_else(|| jobs.next())?;
             Some(job.map(|job| self.shape(job, smallest_node)).map_err(anyhow::Error::from))
         });
-        let world = simulate(&self.hosts, &settings, feed, &mut recorder)?;
+        let placer = extender.as_mut().map(|client| client as &mut dyn Placer);
+        let world = simulate_consulting(placer, &self.hosts, &settings, feed, &mut recorder)?;
         progress.finish_and_clear();
 
         let tally = jobs.tally();
@@ -131,6 +137,10 @@ impl Replay<'_> {
             .model_variables
             .iter()
             .fold(described, |all, (name, value)| all.with(name, *value));
+        let described = match &self.args.extender.url {
+            Some(url) => described.with("extender", url.to_string()),
+            None => described,
+        };
         match self.trace.format() {
             Format::Pods => described.with("base_speed", self.options.base_speed),
             _ => described

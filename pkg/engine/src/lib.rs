@@ -10,5 +10,5 @@ mod testing;
 mod world;
 
 pub use policy::{Cap, Caps, EcoLevels, Limits, PowerPolicy, QueueAware, Tiering};
-pub use standalone::{Fate, JobRecord, Observer, Settings, simulate};
+pub use standalone::{Fate, JobRecord, Observer, Settings, simulate, simulate_consulting};
 pub use world::{ClusterSnapshot, JobSnapshot, Ledger, NodeLoad, NodeSnapshot, World, WorldError};

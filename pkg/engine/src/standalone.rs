@@ -11,7 +11,9 @@ mod tests;
 
 use kwatt_model::{Demand, Ending, Job, JobKey, Span, Time};
 use kwatt_physics::{Facility, Host};
-use kwatt_sched::{BatchScheduler, PodScheduler, Rules, Scheduler, Start, Tiers};
+use kwatt_sched::{
+    BatchScheduler, Consulting, Placer, PlacerFailed, PodScheduler, Rules, Scheduler, Start, Tiers,
+};
 use slab::Slab;
 
 use crate::{Caps, EcoLevels, JobSnapshot, PowerPolicy, World, WorldError};
@@ -65,7 +67,23 @@ pub fn simulate<E, O>(
 ) -> Result<World, E>
 where
     O: Observer,
-    E: From<O::Error> + From<WorldError>,
+    E: From<O::Error> + From<WorldError> + From<PlacerFailed>,
+{
+    simulate_consulting(None, hosts, settings, jobs, observer)
+}
+
+/// Like [`simulate`], but a `placer` has a say in where each pod goes. It is not asked about batch
+/// jobs.
+pub fn simulate_consulting<E, O>(
+    placer: Option<&mut dyn Placer>,
+    hosts: &[Host],
+    settings: &Settings,
+    jobs: impl IntoIterator<Item = Result<Job, E>>,
+    observer: &mut O,
+) -> Result<World, E>
+where
+    O: Observer,
+    E: From<O::Error> + From<WorldError> + From<PlacerFailed>,
 {
     let mut trace = jobs.into_iter();
     let upcoming = trace.next().transpose()?;
@@ -73,7 +91,11 @@ where
     let mut scheduler: Box<dyn Scheduler> = match upcoming.as_ref().map(|job| &job.demand) {
         Some(Demand::Pod(_)) => {
             let tiers = settings.policy.interval().map_or(Tiers::Fixed, |_| Tiers::Changing);
-            Box::new(PodScheduler::new(nodes, settings.rules, tiers))
+            let pods = PodScheduler::new(nodes, settings.rules, tiers);
+            match placer {
+                Some(placer) => Box::new(Consulting::new(pods, placer)),
+                None => Box::new(pods),
+            }
         }
         _ => Box::new(BatchScheduler::new(nodes, settings.rules)),
     };
@@ -109,7 +131,7 @@ struct Run<'a, I, O> {
     /// Waiting and running jobs, by key.
     present: Slab<Job>,
     world: World,
-    scheduler: Box<dyn Scheduler>,
+    scheduler: Box<dyn Scheduler + 'a>,
     governor: Governor<'a>,
     observer: &'a mut O,
     stalled_since: Option<Time>,
@@ -121,7 +143,7 @@ impl<E, I, O> Run<'_, I, O>
 where
     I: Iterator<Item = Result<Job, E>>,
     O: Observer,
-    E: From<O::Error> + From<WorldError>,
+    E: From<O::Error> + From<WorldError> + From<PlacerFailed>,
 {
     fn play(mut self) -> Result<World, E> {
         let until = self.settings.until.max(self.settings.start);
@@ -219,8 +241,8 @@ where
         Ok(())
     }
 
-    fn start_jobs(&mut self, now: Time) -> Result<(), WorldError> {
-        self.scheduler.pass(now, &mut self.starts);
+    fn start_jobs(&mut self, now: Time) -> Result<(), E> {
+        self.scheduler.pass(now, &mut self.starts)?;
         for Start { job: key, placement } in self.starts.drain(..) {
             let job = &mut self.present[key.index()];
             if !matches!(job.demand, Demand::Pod(_)) && placement.gpus() == 0 {

@@ -1,1 +1,14 @@
-//! The scheduler extender protocol, served and called.
+//! The scheduler extender protocol, in both directions.
+//!
+//! [`router`] answers kube-scheduler with the tier filter and the score of the standalone placer.
+//! A [`Client`] stands where kube-scheduler would, and consults someone else's extender for a
+//! standalone run.
+//!
+//! This crate has no placement policy of its own, and never talks to an API server.
+
+mod client;
+mod server;
+mod wire;
+
+pub use client::{Client, Endpoint, NodeForm};
+pub use server::router;

@@ -1,25 +1,28 @@
 //! Queue order, backfilling and placement: which waiting job starts next, and on which nodes.
 //!
 //! A [`Scheduler`] is told of arrivals, ends and tier changes, and answers with starts.
-//! [`BatchScheduler`] serves jobs that ask for nodes or cores, and [`PodScheduler`] serves pods.
+//! [`BatchScheduler`] serves jobs that ask for nodes or cores, and [`PodScheduler`] serves pods,
+//! by itself or [`Consulting`] an outside [`Placer`].
 //!
 //! This crate has no I/O, no clock and no physics. It plans with estimates, and learns how long a
 //! job really ran only when the job is released.
 
 mod batch;
+mod by_job;
 mod pod;
 mod rejection;
 #[cfg(test)]
 mod replay;
 mod rules;
-mod running;
 mod timeline;
 mod tree;
 
 use kwatt_model::{Job, JobKey, NodeId, Placement, Tier, Time};
 
 pub use batch::BatchScheduler;
-pub use pod::{PodScheduler, Tiers};
+pub use pod::{
+    Claim, Consulting, Offer, Placer, PlacerFailed, PodScheduler, Pressure, Tiers, Usage,
+};
 pub use rejection::{Rejection, Unfit};
 pub use rules::{Backfill, Priority, Rules};
 
@@ -54,5 +57,9 @@ pub trait Scheduler {
     ///
     /// Time alone starts nothing: a pass acts only if something has changed since the last one, so
     /// extra passes leave the schedule as it is.
-    fn pass(&mut self, now: Time, starts: &mut Vec<Start>);
+    ///
+    /// # Errors
+    ///
+    /// If an outside placer fails. The scheduler is of no further use then.
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) -> Result<(), PlacerFailed>;
 }

@@ -99,7 +99,7 @@ impl Script {
                 }
             }
             let mut starts = Vec::new();
-            scheduler.pass(now, &mut starts);
+            scheduler.pass(now, &mut starts).unwrap();
             for start in starts {
                 let index = keys[&start.job];
                 assert_eq!(fates[index], Fate::Waiting, "job {index} starts twice");

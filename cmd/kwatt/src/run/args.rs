@@ -10,6 +10,7 @@ use kwatt_formats::{InputError, Variables, trace};
 use kwatt_model::{BadValue, Span};
 use kwatt_sched::{Backfill, Priority};
 
+use super::extender::ExtenderArgs;
 use super::settings;
 
 /// Where Joulie's simulator writes unless told otherwise.
@@ -56,6 +57,9 @@ pub(crate) struct RunArgs {
     /// Round SWF jobs up to whole nodes
     #[arg(long, help_heading = "Scheduling")]
     pub(super) exclusive: bool,
+
+    #[command(flatten)]
+    pub(super) extender: ExtenderArgs,
 
     /// Which nodes are slowed: Joulie's baselines A, B and C [default: none]
     #[arg(long, value_name = "POLICY", help_heading = "Power")]
@@ -121,7 +125,7 @@ fn one_of<T: Copy + Send + Sync + 'static>(
     })
 }
 
-fn positive_span(text: &str) -> Result<Span, BadValue> {
+pub(super) fn positive_span(text: &str) -> Result<Span, BadValue> {
     let span = text.parse()?;
     if span > Span::ZERO { Ok(span) } else { Err(BadValue { expected: "a duration above 0" }) }
 }

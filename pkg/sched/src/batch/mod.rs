@@ -15,9 +15,9 @@ use kwatt_model::{Demand, Job, JobKey, Node, NodeId, Placement, Tier, Time};
 use self::ends::{Ends, Shadow};
 use self::pool::{Pool, Unit};
 use self::queue::{Queue, Waiting};
-use crate::running::Running;
+use crate::by_job::ByJob;
 use crate::timeline::planned_end;
-use crate::{Backfill, Rejection, Rules, Scheduler, Start, Unfit};
+use crate::{Backfill, PlacerFailed, Rejection, Rules, Scheduler, Start, Unfit};
 
 /// Schedules jobs that ask for whole nodes, or for cores on shared nodes.
 ///
@@ -28,7 +28,7 @@ pub struct BatchScheduler {
     rules: Rules,
     pool: Pool,
     queue: Queue,
-    running: Running<Held>,
+    running: ByJob<Held>,
     /// Empty under a rule that reserves nothing.
     ends: Ends,
     arrivals: u64,
@@ -49,7 +49,7 @@ impl BatchScheduler {
             rules,
             pool: Pool::new(nodes),
             queue: Queue::default(),
-            running: Running::new(),
+            running: ByJob::new(),
             ends: Ends::default(),
             arrivals: 0,
             changed: false,
@@ -166,19 +166,19 @@ impl Scheduler for BatchScheduler {
     fn set_tier(&mut self, _: NodeId, _: Tier) {}
 
     // One round is enough: a backfilled job moves no reservation, so a second would start nothing.
-    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) {
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) -> Result<(), PlacerFailed> {
         if !std::mem::take(&mut self.changed) {
-            return;
+            return Ok(());
         }
         let blocked = loop {
             match self.queue.head() {
                 Some(head) if head.size <= self.pool.free() => self.start(head, now, starts),
                 Some(head) => break head,
-                None => return,
+                None => return Ok(()),
             }
         };
         if self.queue.narrowest().is_none_or(|size| size > self.pool.free()) {
-            return;
+            return Ok(());
         }
         match self.rules.backfill {
             Backfill::None => {}
@@ -187,5 +187,6 @@ impl Scheduler for BatchScheduler {
             Backfill::Barrier => self.backfill_barrier(blocked, now, starts),
             Backfill::Conservative => self.backfill_conservative(now, starts),
         }
+        Ok(())
     }
 }

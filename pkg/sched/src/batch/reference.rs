@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use kwatt_model::{Cores, Demand, Job, JobKey, Node, NodeId, Placement, Span, Tier, Time};
 
 use crate::replay::sort_queue;
-use crate::{Backfill, Rejection, Rules, Scheduler, Start, Unfit};
+use crate::{Backfill, PlacerFailed, Rejection, Rules, Scheduler, Start, Unfit};
 
 pub(super) struct Reference {
     nodes: Vec<Node>,
@@ -140,12 +140,13 @@ impl Scheduler for Reference {
 
     fn set_tier(&mut self, _: NodeId, _: Tier) {}
 
-    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) {
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) -> Result<(), PlacerFailed> {
         if std::mem::take(&mut self.changed) {
             while let Some(position) = self.next(now) {
                 let job = self.queue.remove(position);
                 starts.push(self.start(job, now));
             }
         }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use super::cluster::Cluster;
 use super::filter::Filters;
 use super::plan::Plan;
 use super::queue::{Entry, Need, Pod};
-use super::{Tiers, place};
+use super::{Tiers, by_score, place};
 use crate::{Backfill, Rejection, Unfit};
 
 #[derive(Debug, Clone)]
@@ -112,8 +112,8 @@ impl Admission {
     fn check_together(&mut self, gang: &[Pod], filters: &Filters) -> Result<(), Unfit> {
         let gang: Entry = gang.iter().map(|&pod| self.at_best(pod, filters)).collect();
         let mut unreserved = Plan::new(Backfill::FirstFit, Time::ZERO);
-        let seats = place(&gang, &mut self.empty, filters, &mut unreserved)
-            .ok_or(Unfit::GangTooLarge { size: gang.len() })?;
+        let seats = place(&gang, &mut self.empty, filters, &mut unreserved, &mut by_score)
+            .map_err(|_| Unfit::GangTooLarge { size: gang.len() })?;
         for (pod, node) in gang.iter().zip(seats) {
             self.empty.give_back(node, pod.need.request);
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use kwatt_model::{Cores, Node, NodeId, Resources, Tier};
 
 use super::filter::{Filter, TIERS};
-use super::score::{Prospect, score};
+use super::score::{Claim, FastNodes, Pressure, Usage};
 use crate::tree::{BestCase, Tree};
 
 #[derive(Debug, Clone)]
@@ -29,10 +29,7 @@ struct Host {
 struct Kind {
     cores: Cores,
     by_tier: [Group; 3],
-    /// How many are not eco, and the thousandths of a core used on those. Sums of integers do not
-    /// drift, nor depend on the order of events.
-    fast_nodes: u32,
-    fast_used: u128,
+    fast: FastNodes,
 }
 
 /// Nodes by cores used, then by number.
@@ -64,7 +61,7 @@ impl Cluster {
             let cores = node.allocatable.cores;
             let kind = *kinds.entry((cores, &node.gpu_offer.resource)).or_insert_with(|| {
                 let by_tier = TIERS.map(|_| Tree::new());
-                cluster.kinds.push(Kind { cores, by_tier, fast_nodes: 0, fast_used: 0 });
+                cluster.kinds.push(Kind { cores, by_tier, fast: FastNodes::default() });
                 cluster.kinds.len() - 1
             });
             cluster.hosts.push(Host { kind, tier: Tier::Performance, free: node.allocatable });
@@ -83,6 +80,16 @@ impl Cluster {
 
     pub(super) fn free(&self, node: NodeId) -> Resources {
         self.hosts[node.index()].free
+    }
+
+    pub(super) fn usage(&self, node: NodeId) -> Usage {
+        let Host { kind, tier, free } = self.hosts[node.index()];
+        let allocatable = self.kinds[kind].cores;
+        Usage { allocatable, requested: allocatable - free.cores, tier }
+    }
+
+    pub(super) fn pressure(&self) -> Pressure {
+        Pressure::of_groups(self.kinds.iter().map(|kind| (kind.cores, kind.fast)))
     }
 
     /// Whether the node passes the filter in its present tier.
@@ -136,13 +143,11 @@ impl Cluster {
             let accept = |it: &Vacancy| filter.admits(it.node, tier) && allowed(it.node);
             group.find(None, suitable, accept).map(|(key, _)| key)
         };
-        let (performance, pod_cores) = (filter.performance, request.cores);
-        let pressure = if performance { 0.0 } else { self.pressure() };
-        let scored = self.groups(filter).filter_map(|(node_cores, tier, group)| {
-            let (used_cores, node) = emptiest(tier, group, u32::MAX)?;
-            let prospect =
-                Prospect { node_cores, used_cores, tier, pod_cores, performance, pressure };
-            Some((score(prospect), node))
+        let claim = Claim { cores: request.cores, performance: filter.performance };
+        let pressure = self.pressure();
+        let scored = self.groups(filter).filter_map(|(allocatable, tier, group)| {
+            let (requested, node) = emptiest(tier, group, u32::MAX)?;
+            Some((claim.score(Usage { allocatable, requested, tier }, pressure), node))
         });
         let (top, mut best) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
         if top > 0.0 {
@@ -170,16 +175,6 @@ impl Cluster {
         })
     }
 
-    /// The mean share of cores used on the nodes that are not eco, in percent.
-    fn pressure(&self) -> f64 {
-        let (mut percent, mut nodes) = (0.0, 0);
-        for kind in &self.kinds {
-            percent += kind.fast_used as f64 / kind.cores.as_millis().max(1) as f64 * 100.0;
-            nodes += kind.fast_nodes;
-        }
-        percent / f64::from(nodes.max(1))
-    }
-
     fn change(&mut self, node: NodeId, change: impl FnOnce(&mut Host)) {
         self.unlist(node);
         change(&mut self.hosts[node.index()]);
@@ -192,8 +187,8 @@ impl Cluster {
         let used = kind.cores - free.cores;
         kind.by_tier[tier as usize].insert((used, node), Vacancy { node, free });
         if tier != Tier::Eco {
-            kind.fast_nodes += 1;
-            kind.fast_used += u128::from(used.as_millis());
+            kind.fast.count += 1;
+            kind.fast.requested += u128::from(used.as_millis());
         }
     }
 
@@ -203,8 +198,8 @@ impl Cluster {
         let used = kind.cores - free.cores;
         kind.by_tier[tier as usize].remove((used, node));
         if tier != Tier::Eco {
-            kind.fast_nodes -= 1;
-            kind.fast_used -= u128::from(used.as_millis());
+            kind.fast.count -= 1;
+            kind.fast.requested -= u128::from(used.as_millis());
         }
     }
 }

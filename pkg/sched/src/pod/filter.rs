@@ -7,6 +7,8 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use kwatt_model::{Constraints, Node, NodeId, PodRequest, Text, Tier};
 
+use super::score::is_open;
+
 /// Every tier, in the order of `tier as usize`.
 pub(super) const TIERS: [Tier; 3] = [Tier::Performance, Tier::Draining, Tier::Eco];
 
@@ -126,7 +128,7 @@ impl Filters {
 
     fn evaluate(&self, key: &Key, constraints: &Constraints) -> Filter {
         let admits = |node: &Node, tier| {
-            (tier == Tier::Performance || !key.performance)
+            is_open(tier, key.performance)
                 && key.gpu_resource.as_ref().is_none_or(|name| *name == node.gpu_offer.resource)
                 && constraints.admits(node, tier)
         };

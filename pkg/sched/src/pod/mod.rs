@@ -3,6 +3,7 @@
 mod admission;
 mod cluster;
 mod filter;
+mod placer;
 mod plan;
 mod queue;
 #[cfg(test)]
@@ -16,11 +17,13 @@ use smallvec::SmallVec;
 
 use self::admission::Admission;
 use self::cluster::Cluster;
-use self::filter::Filters;
+use self::filter::{Filter, Filters};
+pub use self::placer::{Consulting, Offer, Placer, PlacerFailed};
 use self::plan::{Held, Plan, Seats};
 use self::queue::{Need, Pod, Queue, Shape};
+pub use self::score::{Claim, Pressure, Usage};
+use crate::by_job::ByJob;
 use crate::rules::Ticket;
-use crate::running::Running;
 use crate::timeline::planned_end;
 use crate::{Backfill, Rejection, Rules, Scheduler, Start};
 
@@ -41,7 +44,7 @@ pub struct PodScheduler {
     admission: Admission,
     cluster: Cluster,
     queue: Queue,
-    running: Running<Held>,
+    running: ByJob<Held>,
     arrivals: u64,
     changed: bool,
 }
@@ -52,6 +55,25 @@ struct Hopeful {
     ticket: Ticket,
     shape: Shape,
     need: Need,
+}
+
+/// Why an entry does not start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Blocked {
+    NoRoom,
+    /// There is room, but an outside placer allows none of it.
+    Refused,
+}
+
+/// Picks a pod's node among those that pass its filter, have room, and that the plan allows.
+trait Choose: FnMut(&Pod, &Filter, &Cluster, &Plan) -> Result<NodeId, Blocked> {}
+
+impl<F: FnMut(&Pod, &Filter, &Cluster, &Plan) -> Result<NodeId, Blocked>> Choose for F {}
+
+fn by_score(pod: &Pod, filter: &Filter, cluster: &Cluster, plan: &Plan) -> Result<NodeId, Blocked> {
+    cluster
+        .best(filter, pod.need.request, |node| plan.allows(node, pod.need))
+        .ok_or(Blocked::NoRoom)
 }
 
 impl PodScheduler {
@@ -65,7 +87,7 @@ impl PodScheduler {
             admission: Admission::new(cluster.clone(), tiers),
             cluster,
             queue: Queue::default(),
-            running: Running::new(),
+            running: ByJob::new(),
             arrivals: 0,
             changed: false,
         }
@@ -81,15 +103,26 @@ impl PodScheduler {
         self.changed = true;
     }
 
-    fn start_in_order(&mut self, now: Time, starts: &mut Vec<Start>) {
+    fn pass_by(&mut self, now: Time, starts: &mut Vec<Start>, choose: &mut impl Choose) {
+        while std::mem::take(&mut self.changed) {
+            let before = starts.len();
+            match self.rules.backfill {
+                Backfill::None => self.start_in_order(now, starts, choose),
+                _ => self.sweep(now, starts, choose),
+            }
+            self.changed = starts.len() > before;
+        }
+    }
+
+    fn start_in_order(&mut self, now: Time, starts: &mut Vec<Start>, choose: &mut impl Choose) {
         let mut plan = Plan::new(Backfill::None, now);
         while let Some(head) = self.queue.head()
-            && self.try_start(head, &mut plan, starts)
+            && self.try_start(head, &mut plan, starts, choose)
         {}
     }
 
     /// Goes through the queue once, in order, leaping over the entries that have no room.
-    fn sweep(&mut self, now: Time, starts: &mut Vec<Start>) {
+    fn sweep(&mut self, now: Time, starts: &mut Vec<Start>, choose: &mut impl Choose) {
         if self.rules.backfill.reserves() {
             // What held a line back may have been a reservation, and those are made afresh.
             self.queue.wake(|_, _| true);
@@ -103,11 +136,11 @@ impl PodScheduler {
         while let Some(first) = (0..hopefuls.len()).min_by_key(|&index| hopefuls[index].ticket) {
             let hopeful @ Hopeful { ticket, shape, need } = hopefuls.swap_remove(first);
             if self.reserve_ahead_of(hopeful, &mut plan, &mut planned)
-                && !self.try_start(ticket, &mut plan, starts)
+                && !self.try_start(ticket, &mut plan, starts, choose)
                 && self.has_room(shape, need, &plan)
             {
-                // A gang that failed in spite of the room. Any change, even a start, may send its
-                // first members elsewhere and let the rest fit.
+                // It failed in spite of the room. Any change, even a start, may change an outside
+                // placer's mind, or send a gang's first members elsewhere and let the rest fit.
                 self.queue.wake(|line, _| line == shape);
             }
             hopefuls.extend(self.next_hopeful(shape, Some(ticket), &plan));
@@ -140,17 +173,27 @@ impl PodScheduler {
             if !self.has_room(hopeful.shape, hopeful.need, plan) {
                 return false;
             }
-            plan.reserve(entry, &self.cluster, &self.filters, &self.running);
+            if !plan.is_refused(ticket) {
+                plan.reserve(entry, &self.cluster, &self.filters, &self.running);
+            }
             *planned = Some(ticket);
         }
         true
     }
 
-    fn try_start(&mut self, ticket: Ticket, plan: &mut Plan, starts: &mut Vec<Start>) -> bool {
+    fn try_start(
+        &mut self,
+        ticket: Ticket,
+        plan: &mut Plan,
+        starts: &mut Vec<Start>,
+        choose: &mut impl Choose,
+    ) -> bool {
         let Some(entry) = self.queue.get(ticket) else { return false };
-        let Some(seats) = place(entry, &mut self.cluster, &self.filters, plan) else {
-            return false;
-        };
+        let placed = place(entry, &mut self.cluster, &self.filters, plan, choose);
+        if placed == Err(Blocked::Refused) {
+            plan.refuse(ticket);
+        }
+        let Ok(seats) = placed else { return false };
         for (&Pod { key, need: Need { request, estimate }, .. }, node) in entry.iter().zip(seats) {
             let Resources { cores, gpus, .. } = request;
             self.running
@@ -162,25 +205,27 @@ impl PodScheduler {
     }
 }
 
-/// Gives each pod in turn the best node that the plan allows it, or leaves everything as it was.
+/// Gives each pod in turn the node that `choose` picks, or leaves everything as it was.
 fn place(
     entry: &[Pod],
     cluster: &mut Cluster,
     filters: &Filters,
     plan: &mut Plan,
-) -> Option<Seats> {
-    let best = |plan: &Plan, &Pod { filter, need, .. }: &Pod| {
-        let node = cluster.best(&filters[filter], need.request, |node| plan.allows(node, need))?;
-        cluster.take(node, need.request);
+    choose: &mut impl Choose,
+) -> Result<Seats, Blocked> {
+    let mut blocked = Blocked::NoRoom;
+    let best = |plan: &Plan, pod: &Pod| {
+        let node =
+            choose(pod, &filters[pod.filter], cluster, plan).map_err(|why| blocked = why).ok()?;
+        cluster.take(node, pod.need.request);
         Some(node)
     };
-    let seated = plan.seat(entry, plan.now(), best);
-    if let Err(taken) = &seated {
-        for (pod, &node) in entry.iter().zip(taken) {
+    plan.seat(entry, plan.now(), best).map_err(|taken| {
+        for (pod, node) in entry.iter().zip(taken) {
             cluster.give_back(node, pod.need.request);
         }
-    }
-    seated.ok()
+        blocked
+    })
 }
 
 impl Scheduler for PodScheduler {
@@ -208,14 +253,8 @@ impl Scheduler for PodScheduler {
         }
     }
 
-    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) {
-        while std::mem::take(&mut self.changed) {
-            let before = starts.len();
-            match self.rules.backfill {
-                Backfill::None => self.start_in_order(now, starts),
-                _ => self.sweep(now, starts),
-            }
-            self.changed = starts.len() > before;
-        }
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) -> Result<(), PlacerFailed> {
+        self.pass_by(now, starts, &mut by_score);
+        Ok(())
     }
 }

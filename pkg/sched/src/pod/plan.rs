@@ -7,7 +7,8 @@ use super::cluster::Cluster;
 use super::filter::Filters;
 use super::queue::{Need, Pod};
 use crate::Backfill;
-use crate::running::Running;
+use crate::by_job::ByJob;
+use crate::rules::Ticket;
 use crate::timeline::{Timeline, planned_end, replanned_end};
 
 /// What a running pod holds.
@@ -31,11 +32,14 @@ pub(super) struct Plan {
     openings: Vec<Time>,
     /// The start of the first reservation.
     shadow: Option<Time>,
+    /// The entries that an outside placer has refused, in the order of the queue.
+    refused: Vec<Ticket>,
 }
 
 impl Plan {
     pub(super) fn new(backfill: Backfill, now: Time) -> Self {
-        Self { backfill, now, timelines: Vec::new(), openings: Vec::new(), shadow: None }
+        let (timelines, openings, refused) = Default::default();
+        Self { backfill, now, timelines, openings, shadow: None, refused }
     }
 
     pub(super) fn now(&self) -> Time {
@@ -49,6 +53,15 @@ impl Plan {
             Backfill::Easy | Backfill::Barrier => self.shadow.is_none(),
             Backfill::Conservative => true,
         }
+    }
+
+    /// Notes that an entry has room and may not use it. To reserve that room would only waste it.
+    pub(super) fn refuse(&mut self, ticket: Ticket) {
+        self.refused.push(ticket);
+    }
+
+    pub(super) fn is_refused(&self, ticket: Ticket) -> bool {
+        self.refused.binary_search(&ticket).is_ok()
     }
 
     /// Whether a pod that fits on `node` may start there now.
@@ -95,7 +108,7 @@ impl Plan {
         entry: &[Pod],
         cluster: &Cluster,
         filters: &Filters,
-        running: &Running<Held>,
+        running: &ByJob<Held>,
     ) {
         if self.timelines.is_empty() {
             self.look_ahead(cluster, running);
@@ -116,7 +129,7 @@ impl Plan {
         self.shadow = self.shadow.or(start);
     }
 
-    fn look_ahead(&mut self, cluster: &Cluster, running: &Running<Held>) {
+    fn look_ahead(&mut self, cluster: &Cluster, running: &ByJob<Held>) {
         let now = self.now;
         self.timelines =
             cluster.nodes().map(|node| Timeline::new(now, cluster.free(node))).collect();

@@ -5,7 +5,7 @@ use kwatt_model::{Span, Tier, Time};
 
 use super::filter::TIERS;
 use crate::replay::sort_queue;
-use crate::{Backfill, Rejection, Rules, Scheduler, Start, Tiers, Unfit};
+use crate::{Backfill, PlacerFailed, Rejection, Rules, Scheduler, Start, Tiers, Unfit};
 
 #[derive(Clone)]
 pub(super) struct Reference {
@@ -226,12 +226,13 @@ impl Scheduler for Reference {
         self.changed |= std::mem::replace(&mut self.tiers[node.index()], tier) != tier;
     }
 
-    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) {
+    fn pass(&mut self, now: Time, starts: &mut Vec<Start>) -> Result<(), PlacerFailed> {
         for slot in &mut self.running {
             slot.until = slot.until.max(now + Span::MICROSECOND);
         }
         while std::mem::take(&mut self.changed) {
             self.sweep(now, starts);
         }
+        Ok(())
     }
 }

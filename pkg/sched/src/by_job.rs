@@ -1,12 +1,12 @@
-//! What each running job holds.
+//! A table that job keys index.
 
 use kwatt_model::JobKey;
 
-/// A record for each running job.
+/// A record for each of some jobs.
 #[derive(Debug, Clone)]
-pub(crate) struct Running<T>(Vec<Option<T>>);
+pub(crate) struct ByJob<T>(Vec<Option<T>>);
 
-impl<T> Running<T> {
+impl<T> ByJob<T> {
     pub(crate) fn new() -> Self {
         Self(Vec::new())
     }
@@ -16,6 +16,10 @@ impl<T> Running<T> {
             self.0.resize_with(key.index() + 1, || None);
         }
         self.0[key.index()] = Some(record);
+    }
+
+    pub(crate) fn get(&self, key: JobKey) -> Option<&T> {
+        self.0.get(key.index())?.as_ref()
     }
 
     pub(crate) fn remove(&mut self, key: JobKey) -> Option<T> {

@@ -1,0 +1,154 @@
+//! kwatt's own extender: two routes over the live site.
+
+mod assumed;
+mod judge;
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use k8s_openapi::api::core::v1::Pod;
+use kwatt_live::Handle;
+use kwatt_model::Text;
+use kwatt_sched::{Claim, Usage};
+use serde::Serialize;
+
+use crate::wire::{self, Args, Filtered, NodeList, Nodes};
+use assumed::Assumed;
+use judge::Census;
+
+const CLOSED: &str = "node(s) were eco or draining, and closed to performance pods";
+
+/// `POST /extender/filter` and `POST /extender/prioritize`, which answer from `site`.
+pub fn router(site: Handle) -> Router {
+    Router::new()
+        .route("/extender/filter", post(filter))
+        .route("/extender/prioritize", post(prioritize))
+        .layer(DefaultBodyLimit::max(wire::LARGEST_BODY))
+        .with_state(Arc::new(Extender { site, assumed: Mutex::default() }))
+}
+
+struct Extender {
+    site: Handle,
+    assumed: Mutex<Assumed>,
+}
+
+/// A status, and the reason for it as a line of text.
+type Refusal = (StatusCode, String);
+
+/// What a request says.
+struct Question<'a> {
+    /// A pod without one is in no API server, and will never be bound.
+    uid: Option<String>,
+    claim: Claim,
+    names: Vec<Text>,
+    /// In the order of the names, if the request has them.
+    objects: Option<NodeList<'a>>,
+}
+
+async fn filter(State(extender): State<Arc<Extender>>, body: Bytes) -> Result<Response, Refusal> {
+    let question = Question::read(&body)?;
+    let open: Vec<bool> = extender
+        .decide(&question, |census| {
+            let is_open = |name: &Text| judge::is_open(census, question.claim, name);
+            let open: Vec<_> = question.names.iter().map(is_open).collect();
+            // With one node left the scheduler asks for no scores.
+            let left = those(&question.names, &open, true);
+            let only = if let [only] = &left[..] { Some(only.clone()) } else { None };
+            (open, only)
+        })
+        .await?;
+
+    let closed = those(&question.names, &open, false).into_iter();
+    let failed_nodes: std::collections::BTreeMap<_, _> =
+        closed.map(|name| (name, CLOSED.to_owned())).collect();
+    Ok(json(&Filtered {
+        passed: Nodes {
+            objects: question.objects.map(|list| NodeList::new(those(&list.items, &open, true))),
+            names: Some(those(&question.names, &open, true)),
+        },
+        // Where a node is in both maps, the scheduler goes by this one.
+        failed_and_unresolvable_nodes: failed_nodes.clone(),
+        failed_nodes,
+        error: String::new(),
+    }))
+}
+
+async fn prioritize(
+    State(extender): State<Arc<Extender>>,
+    body: Bytes,
+) -> Result<Response, Refusal> {
+    let question = Question::read(&body)?;
+    let rank = |census: &Census| judge::rank(census, question.claim, &question.names);
+    Ok(json(&extender.decide(&question, rank).await?))
+}
+
+impl Extender {
+    /// Shows `judge` the nodes as they are, with the pods that are on their way to them. It gives
+    /// an answer, and the node that the pod is now expected on, if any.
+    async fn decide<T>(
+        &self,
+        question: &Question<'_>,
+        judge: impl FnOnce(&Census) -> (T, Option<Text>),
+    ) -> Result<T, Refusal> {
+        let unavailable = |why: &dyn ToString| refusal(StatusCode::SERVICE_UNAVAILABLE, why);
+        let nodes = self.site.call(|site| site.is_ready().then(|| site.occupancy())).await;
+        let nodes = nodes.map_err(|stopped| unavailable(&stopped))?;
+        let nodes = nodes.ok_or_else(|| unavailable(&"waiting for Nodes and pods"))?;
+        let seen: Census = nodes
+            .into_iter()
+            .map(|it| {
+                let (allocatable, requested, tier) = (it.allocatable, it.requested, it.tier);
+                (it.name, Usage { allocatable, requested, tier })
+            })
+            .collect();
+
+        let now = Instant::now();
+        let mut assumed = self.assumed.lock().unwrap_or_else(PoisonError::into_inner);
+        assumed.review(&seen, question.uid.as_deref(), now);
+        let (answer, winner) = judge(&assumed.added_to(seen.clone()));
+        if let (Some(uid), Some(node)) = (&question.uid, winner) {
+            assumed.expect(uid, question.claim.cores, node, &seen, now);
+        }
+        Ok(answer)
+    }
+}
+
+impl<'a> Question<'a> {
+    fn read(body: &'a [u8]) -> Result<Self, Refusal> {
+        let bad = |why: &dyn ToString| refusal(StatusCode::BAD_REQUEST, why);
+        let Args { pod, nodes: Nodes { objects, names } } =
+            Args::read(body).map_err(|error| bad(&error))?;
+        let pod: Pod = serde_json::from_str(pod.get())
+            .map_err(|error| bad(&format_args!("Pod is no Pod: {error}")))?;
+        let (cores, intent) = kwatt_operator::demand_of(&pod).map_err(|error| bad(&error))?;
+        let names = match &objects {
+            Some(list) => list.names().map_err(|error| bad(&error))?,
+            None => names.unwrap_or_default(),
+        };
+        let claim = Claim { cores, performance: intent.is_performance() };
+        Ok(Self { uid: pod.metadata.uid, claim, names, objects })
+    }
+}
+
+/// The items whose mark is the `wanted` one.
+fn those<T: Clone>(items: &[T], marks: &[bool], wanted: bool) -> Vec<T> {
+    let marked = items.iter().zip(marks).filter(|(_, mark)| **mark == wanted);
+    marked.map(|(item, _)| item.clone()).collect()
+}
+
+fn refusal(status: StatusCode, why: &dyn ToString) -> Refusal {
+    (status, why.to_string() + "\n")
+}
+
+fn json(reply: &impl Serialize) -> Response {
+    let line = format!("{}\n", wire::to_json(reply));
+    ([(header::CONTENT_TYPE, "application/json")], line).into_response()
+}

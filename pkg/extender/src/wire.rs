@@ -1,0 +1,173 @@
+//! The messages of the protocol.
+//!
+//! They are written as Go writes them, in PascalCase with `null` for what is unused, and read as Go
+//! reads them, with keys in any case. Embedded objects are kept as text: they are large, and most
+//! of them matter only for their names.
+
+use std::collections::BTreeMap;
+
+use kwatt_model::Text;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// Enough for 5,000 full Node objects of 13 kB.
+pub(crate) const LARGEST_BODY: usize = 64 << 20;
+
+/// What is wrong with a message.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Malformed(String);
+
+/// The request of both verbs.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Args<'a> {
+    pub(crate) pod: &'a RawValue,
+    #[serde(flatten)]
+    pub(crate) nodes: Nodes<'a>,
+}
+
+/// Nodes as objects, as names, or both.
+#[derive(Debug, Serialize)]
+pub(crate) struct Nodes<'a> {
+    #[serde(rename = "Nodes")]
+    pub(crate) objects: Option<NodeList<'a>>,
+    #[serde(rename = "NodeNames")]
+    pub(crate) names: Option<Vec<Text>>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct NodeList<'a> {
+    metadata: NoMetadata,
+    pub(crate) items: Vec<&'a RawValue>,
+}
+
+#[derive(Debug, Serialize)]
+struct NoMetadata {}
+
+/// The reply to `filter`. The maps give a reason for each node that failed.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Filtered<'a> {
+    #[serde(flatten)]
+    pub(crate) passed: Nodes<'a>,
+    pub(crate) failed_nodes: BTreeMap<Text, String>,
+    /// Those on which preempting other pods would not help.
+    pub(crate) failed_and_unresolvable_nodes: BTreeMap<Text, String>,
+    pub(crate) error: String,
+}
+
+/// One entry of the reply to `prioritize`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct HostPriority {
+    pub(crate) host: Text,
+    pub(crate) score: i64,
+}
+
+impl<'a> Args<'a> {
+    pub(crate) fn read(body: &'a [u8]) -> Result<Self, Malformed> {
+        let fields: Fields = parse("the body", body, "a JSON object")?;
+        let nodes = Nodes::of(&fields)?;
+        if nodes.objects.is_none() && nodes.names.is_none() {
+            return Err(Malformed("Nodes and NodeNames are both missing, expected one".into()));
+        }
+        Ok(Self { pod: fields.required("Pod", "a Pod")?, nodes })
+    }
+}
+
+impl<'a> Nodes<'a> {
+    fn of(fields: &Fields<'a>) -> Result<Self, Malformed> {
+        let list = fields.optional::<Fields>("Nodes", "an object with items")?;
+        let items = list.map(|list| list.optional("items", "a list of Nodes")).transpose()?;
+        Ok(Self {
+            objects: items.map(|items| NodeList::new(items.unwrap_or_default())),
+            names: fields.optional("NodeNames", "a list of names")?,
+        })
+    }
+}
+
+impl<'a> NodeList<'a> {
+    pub(crate) fn new(items: Vec<&'a RawValue>) -> Self {
+        Self { metadata: NoMetadata {}, items }
+    }
+
+    pub(crate) fn names(&self) -> Result<Vec<Text>, Malformed> {
+        let name = |node: &&RawValue| {
+            let node: Fields = parse("an item of Nodes", node.get().as_bytes(), "a Node")?;
+            node.required::<Fields>("metadata", "an object")?.required("name", "a Node's name")
+        };
+        self.items.iter().map(name).collect()
+    }
+}
+
+impl<'a> Filtered<'a> {
+    pub(crate) fn read(body: &'a [u8]) -> Result<Self, Malformed> {
+        let fields: Fields = parse("the body", body, "a JSON object")?;
+        // kube-scheduler would ignore it, and silently leave the pod no node.
+        if fields.get("node_names").is_some() {
+            return Err(Malformed("a key is node_names, expected NodeNames".into()));
+        }
+        let reasons = |key| fields.optional(key, "a reason for each node's name");
+        Ok(Self {
+            passed: Nodes::of(&fields)?,
+            failed_nodes: reasons("FailedNodes")?.unwrap_or_default(),
+            failed_and_unresolvable_nodes: reasons("FailedAndUnresolvableNodes")?
+                .unwrap_or_default(),
+            error: fields.optional("Error", "text")?.unwrap_or_default(),
+        })
+    }
+}
+
+impl HostPriority {
+    pub(crate) fn read_list(body: &[u8]) -> Result<Vec<Self>, Malformed> {
+        let entries: Option<Vec<Fields>> = parse("the body", body, "a list of Host and Score")?;
+        let read = |entry: &Fields| {
+            Ok(Self {
+                host: entry.required("Host", "a node's name")?,
+                score: entry.optional("Score", "an integer")?.unwrap_or(0),
+            })
+        };
+        entries.iter().flatten().map(read).collect()
+    }
+}
+
+/// A JSON object whose keys may be in any case, and in which `null` is the same as absent.
+#[derive(Debug, Deserialize)]
+#[serde(transparent)]
+struct Fields<'a>(#[serde(borrow)] BTreeMap<Text, Option<&'a RawValue>>);
+
+impl<'a> Fields<'a> {
+    fn get(&self, key: &str) -> Option<&'a RawValue> {
+        self.0.iter().find_map(|(name, value)| value.filter(|_| name.eq_ignore_ascii_case(key)))
+    }
+
+    fn optional<T: Deserialize<'a>>(
+        &self,
+        key: &str,
+        expected: &str,
+    ) -> Result<Option<T>, Malformed> {
+        self.get(key).map(|value| parse(key, value.get().as_bytes(), expected)).transpose()
+    }
+
+    fn required<T: Deserialize<'a>>(&self, key: &str, expected: &str) -> Result<T, Malformed> {
+        let missing = || Malformed(format!("{key} is missing, expected {expected}"));
+        self.optional(key, expected)?.ok_or_else(missing)
+    }
+}
+
+fn parse<'a, T: Deserialize<'a>>(
+    what: &str,
+    json: &'a [u8],
+    expected: &str,
+) -> Result<T, Malformed> {
+    serde_json::from_slice(json).map_err(|_| {
+        let found = kwatt_formats::excerpt(&String::from_utf8_lossy(json));
+        Malformed(format!("{what} is {found}, expected {expected}"))
+    })
+}
+
+/// A message, or an object to embed in one, as JSON.
+pub(crate) fn to_json(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("all keys are text")
+}
