@@ -1,10 +1,83 @@
-//! `kwatt spec`.
+//! `kwatt spec`: checks a cluster file, or shows its nodes.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 use kwatt_formats::Variables;
+use kwatt_hardware::spec::{POOL_LABEL, RACK_LABEL, ZONE_LABEL};
+use kwatt_hardware::{Cluster, Resolver};
+
+use crate::console;
 
 #[derive(Debug, clap::Subcommand)]
-pub(crate) enum SpecCommand {}
+pub(crate) enum SpecCommand {
+    /// Check a cluster file, and count its nodes
+    Validate(SpecArgs),
+    /// Print its Node objects as a YAML List, for kubectl apply
+    RenderNodes(SpecArgs),
+    /// Print a table of its nodes
+    List(SpecArgs),
+}
 
-pub(crate) fn spec(command: SpecCommand, _variables: &Variables) -> anyhow::Result<()> {
-    match command {}
+#[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("input").required(true))]
+pub(crate) struct SpecArgs {
+    /// A ClusterSpec or an inventory; - is stdin
+    #[arg(group = "input")]
+    file: Option<PathBuf>,
+    /// The same, as a flag
+    #[arg(long, value_name = "FILE", group = "input")]
+    spec: Option<PathBuf>,
+    /// A folder of profiles beside the built-in ones [env: SIM_PROFILES_DIR]
+    #[arg(long, value_name = "DIR")]
+    profiles_dir: Option<String>,
+}
+
+pub(crate) fn spec(command: SpecCommand, variables: &Variables) -> Result<()> {
+    match command {
+        SpecCommand::Validate(args) => console::print(verdict(args.path(), &args.read(variables)?)),
+        SpecCommand::RenderNodes(args) => {
+            kwatt_crds::render_yaml(&args.read(variables)?).try_for_each(|it| console::print(it?))
+        }
+        SpecCommand::List(args) => console::print(table(&args.read(variables)?)),
+    }
+}
+
+impl SpecArgs {
+    fn path(&self) -> &Path {
+        self.file.as_deref().or(self.spec.as_deref()).unwrap_or(Path::new("-"))
+    }
+
+    fn read(&self, variables: &Variables) -> Result<Cluster> {
+        let set = variables.names().filter_map(|name| Some((name, variables.text(name)?)));
+        let flag = self.profiles_dir.as_deref().map(|folder| ("SIM_PROFILES_DIR", folder));
+        Ok(Resolver::from_variables(&set.chain(flag).collect())?.read_cluster(self.path())?)
+    }
+}
+
+fn verdict(path: &Path, cluster: &Cluster) -> String {
+    let (path, pools, nodes) = (path.display(), cluster.pools(), cluster.members.len());
+    match &cluster.name {
+        Some(name) => {
+            format!("{path}: cluster spec {name} is valid: {pools} pools, {nodes} Nodes\n")
+        }
+        None => format!("{path}: inventory is valid: {pools} entries, {nodes} Nodes\n"),
+    }
+}
+
+fn table(cluster: &Cluster) -> String {
+    let mut rows = vec![["NAME", "POOL", "PROFILE", "RACK", "ZONE"]];
+    rows.extend(cluster.registrations().map(|(host, registration)| {
+        let label = |key| host.node.labels.get(key).map_or("-", String::as_str);
+        let profile = registration.profile().unwrap_or("-");
+        [&host.node.name, label(POOL_LABEL), profile, label(RACK_LABEL), label(ZONE_LABEL)]
+    }));
+    rows[1..].sort_unstable();
+    let widths: [usize; 5] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).fold(0, usize::max));
+    let line = |row: &[&str; 5]| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
 }

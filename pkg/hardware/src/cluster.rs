@@ -1,17 +1,64 @@
 //! What a cluster file describes.
 
-use kwatt_model::Behaviour;
+use std::iter::repeat_n;
+
+use kwatt_model::{Behaviour, Labels, Resources};
 use kwatt_physics::{Facility, Host};
 
+use crate::annotations::PROFILE;
 use crate::facts::HOSTNAME;
 
 /// Nodes and the room that they stand in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cluster {
+    /// A ClusterSpec's name. An inventory has none.
+    pub name: Option<String>,
     /// In the order of the file. There is at least one, and their names differ.
     pub members: Vec<Member>,
     /// The file's figures over those of the environment.
     pub facility: Facility,
+    /// In the order of the members.
+    pub(crate) groups: Vec<Group>,
+}
+
+impl Cluster {
+    /// The number of a ClusterSpec's pools, or of an inventory's entries.
+    pub fn pools(&self) -> usize {
+        self.groups.len()
+    }
+
+    /// Each member's host, with the rest of its Node object.
+    pub fn registrations(&self) -> impl Iterator<Item = (&Host, &Registration)> {
+        let each = self.groups.iter().flat_map(|group| repeat_n(&group.registration, group.size));
+        self.members.iter().map(|member| &member.host).zip(each)
+    }
+}
+
+/// The members of one pool, or of one entry of an inventory.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Group {
+    pub(crate) size: usize,
+    pub(crate) registration: Registration,
+}
+
+/// What a Kubernetes Node object has beyond its [`Host`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Registration {
+    /// The file's, and those that let [`Resolver::host`](crate::Resolver::host) find the same host.
+    pub annotations: Labels,
+    /// What the node has beyond what pods may request.
+    pub reserved: Resources,
+    /// Quantities of resources that play no part in the simulation.
+    pub extended_resources: Labels,
+    /// Whether the Node is marked and tainted as KWOK's.
+    pub is_kwok: bool,
+}
+
+impl Registration {
+    /// The name of the node's profile, if it has one.
+    pub fn profile(&self) -> Option<&str> {
+        self.annotations.get(PROFILE).map(String::as_str)
+    }
 }
 
 /// One node of a cluster.

@@ -5,56 +5,48 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use kwatt_formats::{InputError, excerpt};
-use kwatt_model::{Bytes, Labels, Watts};
+use kwatt_model::{Labels, Resources};
 use kwatt_physics::{CpuModel, Hardware, Host};
 
 use crate::Resolver;
 use crate::catalog::Catalog;
-use crate::cluster::Member;
+use crate::cluster::{Cluster, Group, Member, Registration};
+use crate::extras::{self, Extras};
 use crate::facts::{Facts, HOSTNAME};
 use crate::range::{MOST_NODES, Range};
 use crate::vendor::Vendor;
 use crate::yaml::Field;
 
-const MIN_CAP: &str = "gpu_min_cap_watts";
-const MAX_CAP: &str = "gpu_max_cap_watts";
-const HARDWARE_KEYS: [&str; 9] = [
-    "cpu",
-    "cpu_sockets",
-    "cpu_cores",
-    "memory_gib",
-    "vendor",
-    "product",
-    "gpu_count",
-    MIN_CAP,
-    MAX_CAP,
-];
-const GIBIBYTES: Range = Range::new(0.0, 1e9);
+const FACT_KEYS: [&str; 5] = ["cpu", "cpu_sockets", "cpu_cores", "product", "gpu_count"];
 const LONGEST_NAME: usize = 253;
 
-/// The members that the list `nodes` describes and the selector keeps.
-pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Vec<Member>, InputError> {
+/// The cluster of the nodes that the list `nodes` describes and the selector keeps.
+pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, InputError> {
     let entries = nodes.items()?.into_iter().map(Entry::read).collect::<Result<Vec<_>, _>>()?;
     let total: u64 = entries.iter().map(|entry| u64::from(entry.replicas)).sum();
     if !(1..=MOST_NODES.into()).contains(&total) {
         return Err(nodes.error(format_args!("makes {total} nodes, expected 1 to {MOST_NODES}")));
     }
     let mut builder = Builder { resolver, hosts: Vec::new(), hardware: HashMap::new() };
-    let mut taken = HashSet::new();
+    let (mut groups, mut taken) = (Vec::new(), HashSet::new());
     for entry in &entries {
         let names = entry.names()?;
         if let Some(name) = names.iter().find(|&name| !taken.insert(name.clone())) {
             return Err(entry.field.error(format_args!("repeats the node name {}", excerpt(name))));
         }
-        match entry.field.get("profile").text()? {
+        let first = builder.hosts.len();
+        let registration = match entry.field.get("profile").text()? {
             "" => builder.add_label_nodes(&entry.field, names)?,
             profile => builder.add_profile_nodes(&entry.field, profile, names)?,
-        }
+        };
+        let size = builder.hosts.len() - first;
+        groups.extend(registration.map(|registration| Group { size, registration }));
     }
     if builder.hosts.is_empty() {
         return Err(nodes.error("has no node that SIM_NODE_SELECTOR selects"));
     }
-    Ok(builder.hosts.into_iter().map(|host| Member { host, base_load: None }).collect())
+    let members = builder.hosts.into_iter().map(|host| Member { host, base_load: None }).collect();
+    Ok(Cluster { name: None, members, facility: resolver.facility(), groups })
 }
 
 struct Entry<'a> {
@@ -94,8 +86,14 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn add_label_nodes(&mut self, entry: &Field<'_>, names: Vec<String>) -> Result<(), InputError> {
-        let facts = read_facts(entry)?;
+    /// Gives the nodes' registration, unless the selector keeps none of them.
+    fn add_label_nodes(
+        &mut self,
+        entry: &Field<'_>,
+        names: Vec<String>,
+    ) -> Result<Option<Registration>, InputError> {
+        let extras = Extras::of_entry(entry)?;
+        let facts = read_facts(entry, extras.vendor)?;
         let Catalog { cpus, gpus } = self.resolver.catalog();
         for (key, name, is_known) in [
             ("cpu", facts.cpu_model, cpus.find(facts.cpu_model).is_some()),
@@ -107,11 +105,6 @@ impl Builder<'_> {
                 tracing::warn!("{}", entry.get(key).error(problem));
             }
         }
-        let memory = match entry.get("memory_gib").number(GIBIBYTES)? {
-            Some(gib) if gib > 0.0 => Bytes::new((gib * f64::from(1 << 30)) as u64),
-            _ => Bytes::UNLIMITED,
-        };
-        let caps = [read_cap(&entry.get(MIN_CAP))?, read_cap(&entry.get(MAX_CAP))?];
         let vendor = Some(self.resolver.model(None, facts).vendor());
         let shared = Facts { vendor, ..facts }.labels();
         // A class may match a node's name, so the replicas need not be alike.
@@ -125,28 +118,33 @@ impl Builder<'_> {
                 Slot::Occupied(slot) => slot.into_mut(),
                 Slot::Vacant(slot) => {
                     let model = self.resolver.model(*slot.key(), facts);
-                    let hardware = model.cooled(with_caps(model.hardware(), caps, entry)?);
-                    slot.insert(model.host(self.share(hardware), memory))
+                    slot.insert(model.host(self.share(extras.hardware(&model)?), extras.memory()))
                 }
             };
             let mut host = template.clone();
             (host.node.name, host.node.labels) = (name, labels);
             self.hosts.push(host);
         }
-        Ok(())
+        Ok((!by_class.is_empty()).then(|| Registration {
+            annotations: extras.annotations(),
+            reserved: Resources::default(),
+            extended_resources: Labels::new(),
+            is_kwok: true,
+        }))
     }
 
     fn add_profile_nodes(
         &mut self,
         entry: &Field<'_>,
-        profile: &str,
+        profile_name: &str,
         names: Vec<String>,
-    ) -> Result<(), InputError> {
-        if let Some(extra) = HARDWARE_KEYS.iter().map(|key| entry.get(key)).find(Field::is_present)
-        {
+    ) -> Result<Option<Registration>, InputError> {
+        let mut fields = FACT_KEYS.iter().chain(&extras::INVENTORY_KEYS).map(|key| entry.get(key));
+        if let Some(extra) = fields.find(Field::is_present) {
             return Err(extra.error("cannot be combined with profile"));
         }
-        let profile = self.resolver.profile(profile, |known| entry.get("profile").refuse(known))?;
+        let profile =
+            self.resolver.profile(profile_name, |known| entry.get("profile").refuse(known))?;
         let mut template = profile.host();
         let mut shared = std::mem::take(&mut template.node.labels);
         shared.extend(profile.facts().labels());
@@ -156,7 +154,7 @@ impl Builder<'_> {
             host.node.name = name;
             self.hosts.push(host);
         }
-        Ok(())
+        Ok(Some(profile.registration(profile_name)))
     }
 
     /// The one copy of this hardware.
@@ -171,9 +169,7 @@ impl Builder<'_> {
     }
 }
 
-fn read_facts<'a>(entry: &Field<'a>) -> Result<Facts<'a>, InputError> {
-    let vendor = entry.get("vendor");
-    let is_unstated = ["", "none"].contains(&vendor.text()?.to_ascii_lowercase().as_str());
+fn read_facts<'a>(entry: &Field<'a>, vendor: Option<Vendor>) -> Result<Facts<'a>, InputError> {
     let sockets = entry.get("cpu_sockets").count(Range::SOCKETS)?;
     Ok(Facts {
         cpu_model: entry.get("cpu").text()?,
@@ -181,35 +177,8 @@ fn read_facts<'a>(entry: &Field<'a>) -> Result<Facts<'a>, InputError> {
         cores: entry.get("cpu_cores").number(Range::WHOLE_CORES)?,
         gpu_model: entry.get("product").text()?,
         gpu_count: entry.get("gpu_count").count(Range::GPUS.or_zero())?.filter(|count| *count > 0),
-        vendor: if is_unstated { None } else { vendor.parse(Vendor::parse)? },
+        vendor,
     })
-}
-
-fn read_cap(field: &Field<'_>) -> Result<Option<Watts>, InputError> {
-    Ok(field.number(Range::WATTS.or_zero())?.filter(|watts| *watts > 0.0).map(Watts))
-}
-
-fn with_caps(
-    mut hardware: Hardware,
-    [min, max]: [Option<Watts>; 2],
-    entry: &Field<'_>,
-) -> Result<Hardware, InputError> {
-    let (gpu, defaulted) = (&mut hardware.gpu, &mut hardware.identity.defaulted);
-    if let Some(min) = min {
-        (gpu.cap.min, defaulted.gpu_min_cap) = (min, false);
-    }
-    if let Some(max) = max {
-        (gpu.peak, gpu.cap.max, gpu.cap.initial, defaulted.gpu_peak) = (max, max, max, false);
-    }
-    match (gpu.cap.min, gpu.cap.max) {
-        (low, high) if low <= high => Ok(hardware),
-        (_, high) if min.is_some() => {
-            Err(entry.get(MIN_CAP).refuse(format_args!("at most the maximum, {high}")))
-        }
-        (low, _) => {
-            Err(entry.get(MAX_CAP).refuse(format_args!("at least {low}, or a lower {MIN_CAP}")))
-        }
-    }
 }
 
 fn with_own_labels(mut labels: Labels, name: &str) -> Labels {

@@ -3,9 +3,11 @@
 //! A [`Resolver`] is built once from the environment and then answers for any node. This crate
 //! checks every figure that it passes on. It simulates nothing and does not talk to Kubernetes.
 
+mod annotations;
 mod catalog;
 mod classes;
 mod cluster;
+mod extras;
 mod facility;
 mod facts;
 mod inventory;
@@ -20,5 +22,5 @@ mod tests;
 mod vendor;
 mod yaml;
 
-pub use cluster::{Cluster, Member};
+pub use cluster::{Cluster, Member, Registration};
 pub use resolver::Resolver;

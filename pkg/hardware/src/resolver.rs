@@ -5,21 +5,23 @@ use std::sync::Arc;
 
 use kwatt_formats::text::read_to_string;
 use kwatt_formats::{InputError, Variables, selector};
-use kwatt_model::{Bytes, Cores, Labels, Selector};
+use kwatt_model::{Celsius, Cores, Labels, Selector};
 use kwatt_physics::{Facility, Host};
 
+use crate::annotations::{GPUS, INLET_OFFSET, PROFILE};
 use crate::catalog::Catalog;
 use crate::classes::{self, Class};
 use crate::cluster::{Cluster, named};
+use crate::extras::Extras;
+use crate::facility::DEGREES;
 use crate::facts::Facts;
 use crate::model::Model;
 use crate::profile::{Library, Profile};
-use crate::range::Range;
+use crate::range::{MOST_NODES, Range};
 use crate::settings::Settings;
+use crate::spec::{API_VERSION, KIND};
 use crate::yaml::Value;
 use crate::{facility, inventory, spec};
-
-const PROFILE_ANNOTATION: &str = "sim.joulie.io/profile";
 
 /// Tells what hardware a node has. It holds the catalog, the classes, the model's variables, the
 /// profiles and the node selector.
@@ -71,27 +73,34 @@ impl Resolver {
     }
 
     /// A live Node: the profile that its annotation `sim.joulie.io/profile` names, or else what its
-    /// labels say. The host has these labels and no taints.
+    /// labels say, with what the other annotations of a [`Registration`](crate::Registration) add.
+    /// The host has these labels and no taints.
     pub fn host(
         &self,
         name: &str,
         labels: &Labels,
         annotations: &Labels,
     ) -> Result<Host, InputError> {
-        let profile = annotations.get(PROFILE_ANNOTATION).map(|profile| profile.trim());
-        let mut host = match profile.filter(|profile| !profile.is_empty()) {
-            Some(profile) => {
-                let source = format!("node {name}");
-                let refuse = |expected: &str| {
-                    InputError::field(&source, PROFILE_ANNOTATION, profile, expected)
-                };
-                self.profile(profile, refuse)?.as_labelled(&source, labels)?
+        let source = format!("node {name}");
+        let annotations = Value::from_labels(&source, annotations);
+        let annotations = annotations.root();
+        let profile = annotations.key(PROFILE);
+        let mut host = match profile.text()? {
+            "" => {
+                let (extras, facts) = (Extras::of_node(&annotations)?, Facts::read(name, labels)?);
+                let facts = Facts { vendor: extras.vendor.or(facts.vendor), ..facts };
+                let model = self.model(self.class_of(labels), facts);
+                model.host(Arc::new(extras.hardware(&model)?), extras.memory())
             }
-            None => {
-                let model = self.model(self.class_of(labels), Facts::read(name, labels)?);
-                model.host(Arc::new(model.hardware()), Bytes::UNLIMITED)
+            named => {
+                let profile = self.profile(named, |known| profile.refuse(known))?;
+                match annotations.key(GPUS) {
+                    gpus if gpus.is_present() => profile.as_annotated(&gpus)?,
+                    _ => profile.as_labelled(&source, labels)?,
+                }
             }
         };
+        host.inlet_offset = Celsius(annotations.key(INLET_OFFSET).number(DEGREES)?.unwrap_or(0.0));
         name.clone_into(&mut host.node.name);
         host.node.labels.clone_from(labels);
         Ok(host)
@@ -136,12 +145,27 @@ impl Resolver {
         let root = document.root();
         let nodes = document.root().in_any_case().get("nodes");
         if nodes.is_present() {
-            Ok(Cluster { members: inventory::read(self, &nodes)?, facility: self.facility })
+            inventory::read(self, &nodes)
         } else if ["apiVersion", "kind", "spec"].iter().any(|key| root.get(key).is_present()) {
-            spec::read(self, &root)
+            spec::read(self, &root, MOST_NODES)
         } else {
             Err(root.report("no nodes: expected an inventory's list `nodes`, or a ClusterSpec"))
         }
+    }
+
+    /// Reads the `spec` of the ClusterSpec resource `name`, under the rules for a file, but with a
+    /// bound of the caller's on its size.
+    pub fn expand_resource(
+        &self,
+        name: &str,
+        spec: &serde_json::Value,
+        most_nodes: u32,
+    ) -> Result<Cluster, InputError> {
+        let document = serde_json::json!({
+            "apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec,
+        });
+        let document = Value::from_json(&format!("{KIND} {name}").into(), &document);
+        spec::read(self, &document.root(), most_nodes)
     }
 
     /// The number of the first class that these labels match.

@@ -5,7 +5,7 @@ use kwatt_model::{GpuOffer, GpuSharing, Labels};
 
 use crate::facts::{NVIDIA_PRODUCT, label_value};
 use crate::range::Range;
-use crate::spec::{Exposure, Flaw, GpuOverrides};
+use crate::spec::{Exposure, Flaw, GpuOverrides, number};
 use crate::vendor::Vendor;
 use crate::yaml::Field;
 
@@ -15,7 +15,7 @@ const SHARED: &str = "-SHARED";
 
 /// The GPUs of one node.
 #[derive(Debug, Clone)]
-pub(crate) struct Gpus {
+pub(super) struct Gpus {
     pub(super) vendor: Vendor,
     pub(super) count: u32,
     pub(super) product: String,
@@ -64,7 +64,9 @@ impl Gpus {
     }
 
     /// These GPUs, offered as `overrides` say. A flaw's path is one of their keys.
-    pub(crate) fn with(&self, overrides: &GpuOverrides) -> Result<Self, Flaw> {
+    pub(super) fn with(&self, overrides: &GpuOverrides) -> Result<Self, Flaw> {
+        number("migDevicesPerGPU", overrides.mig_devices_per_gpu, Range::SLICES)?;
+        number("timesliceReplicas", overrides.timeslice_replicas, Range::REPLICAS)?;
         let gpus = Self {
             exposure: overrides.exposure.unwrap_or(self.exposure),
             mig_profile: overrides.mig_profile.as_ref().unwrap_or(&self.mig_profile).clone(),
@@ -140,7 +142,7 @@ impl Gpus {
     pub(super) fn offer(&self) -> (GpuOffer, u32) {
         let resource = match self.exposure {
             Exposure::Dra => return (GpuOffer::default(), 0),
-            Exposure::MigMixed => format!("nvidia.com/mig-{}", self.mig_profile),
+            Exposure::MigMixed => format!("nvidia.com/mig-{}", self.slice_name()),
             Exposure::TimesliceRename => format!("{}.shared", self.whole_resource),
             _ => self.whole_resource.clone(),
         };
@@ -160,11 +162,11 @@ impl Gpus {
         match self.exposure {
             Exposure::Whole => {}
             Exposure::MigSingle => {
-                product = format!("{product}-MIG-{}", self.mig_profile);
+                product = format!("{product}-MIG-{}", self.slice_name());
                 (mig, count) = ("single", self.count * self.slices);
             }
             Exposure::MigMixed => {
-                set(&format!("mig-{}.count", self.mig_profile), &(self.count * self.slices));
+                set(&format!("mig-{}.count", self.slice_name()), &(self.count * self.slices));
                 mig = "mixed";
             }
             Exposure::TimesliceRename | Exposure::TimesliceNorename => {
@@ -186,6 +188,11 @@ impl Gpus {
         }
         labels.insert(NVIDIA_PRODUCT.to_owned(), product);
         labels
+    }
+
+    /// The MIG profile in the characters that a label and a resource's name may have.
+    fn slice_name(&self) -> String {
+        self.mig_profile.replace('+', ".")
     }
 
     fn sharing(&self) -> GpuSharing {

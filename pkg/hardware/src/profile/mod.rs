@@ -12,14 +12,16 @@ use kwatt_formats::{InputError, quantity};
 use kwatt_model::{Bytes, Celsius, Cores, Labels, Node, Resources, Taint};
 use kwatt_physics::{Hardware, Host};
 
+use crate::annotations::{GPUS, PROFILE};
 use crate::catalog::Catalog;
+use crate::cluster::Registration;
 use crate::facts::{Facts, pci_label};
 use crate::range::Range;
 use crate::settings::Settings;
-use crate::spec::{self, Nfd};
+use crate::spec::{self, Flaw, GpuOverrides, Nfd};
 use crate::vendor::Vendor;
 use crate::yaml::Field;
-pub(crate) use gpus::Gpus;
+use gpus::Gpus;
 pub(crate) use library::Library;
 
 /// What the keys of Node Feature Discovery's labels have in common.
@@ -35,10 +37,12 @@ pub(crate) struct Profile {
     logical_cpus: u32,
     /// Cores and memory.
     allocatable: Resources,
+    reserved: Resources,
+    extended_resources: Labels,
     labels: Labels,
     pub(crate) nfd: Nfd,
     pub(crate) taints: Vec<Taint>,
-    pub(crate) gpus: Option<Gpus>,
+    gpus: Option<Gpus>,
 }
 
 impl Profile {
@@ -56,11 +60,17 @@ impl Profile {
         let gpus = Gpus::read(&root.get("gpus"))?;
         let facts = facts(cpu_model, sockets as u32, logical_cpus as u32, gpus.as_ref());
         let taints = node.get("taints").typed::<Vec<spec::Taint>>()?;
+        let capacity = capacity(&node, facts.cores())?;
+        let allocatable = allocatable(&node, capacity)?;
+        let mut reserved = capacity;
+        reserved -= allocatable;
         Ok(Self {
             hardware: Arc::new(power::hardware(root, facts, catalog, settings)?),
             cpu_model: cpu_model.to_owned(),
             logical_cpus: logical_cpus as u32,
-            allocatable: allocatable(&node, facts.cores())?,
+            allocatable,
+            reserved,
+            extended_resources: node.get("extendedResources").labels()?,
             labels: labels(root)?,
             nfd: node.get("nfd").typed::<Option<Nfd>>()?.unwrap_or(Nfd::Present),
             taints: taints.iter().map(Taint::from).collect(),
@@ -88,8 +98,43 @@ impl Profile {
         Ok(self.host_with(self.nfd, gpus.as_ref()))
     }
 
+    /// A host whose GPUs are shared as the JSON in this `annotation` says.
+    pub(crate) fn as_annotated(&self, annotation: &Field<'_>) -> Result<Host, InputError> {
+        let overrides = serde_json::from_str(annotation.text()?)
+            .map_err(|_| annotation.refuse("a pool's overrides.gpus as JSON"))?;
+        self.overridden(self.nfd, GPUS, Some(&overrides))
+            .map_err(|Flaw { path, predicate }| annotation.report(format!("{path} {predicate}")))
+    }
+
+    /// The rest of the Node object of a node of this profile, which is called `name`.
+    pub(crate) fn registration(&self, name: &str) -> Registration {
+        Registration {
+            annotations: Labels::from([(PROFILE.to_owned(), name.to_owned())]),
+            reserved: self.reserved,
+            extended_resources: self.extended_resources.clone(),
+            is_kwok: true,
+        }
+    }
+
+    /// A host whose GPUs are shared as `overrides` say. A flaw's path begins with `field`.
+    pub(crate) fn overridden(
+        &self,
+        nfd: Nfd,
+        field: &str,
+        overrides: Option<&GpuOverrides>,
+    ) -> Result<Host, Flaw> {
+        let gpus = match (&self.gpus, overrides) {
+            (Some(gpus), Some(overrides)) => {
+                Some(gpus.with(overrides).map_err(|flaw| flaw.within(field))?)
+            }
+            (None, Some(_)) => return Err(Flaw::new(field, "needs a profile with GPUs")),
+            (_, None) => None,
+        };
+        Ok(self.host_with(nfd, gpus.as_ref().or(self.gpus.as_ref())))
+    }
+
     /// A host that is labelled and offers its GPUs in another way than the profile's.
-    pub(crate) fn host_with(&self, nfd: Nfd, gpus: Option<&Gpus>) -> Host {
+    fn host_with(&self, nfd: Nfd, gpus: Option<&Gpus>) -> Host {
         let mut node = Node {
             cores: Cores::whole(self.logical_cpus),
             allocatable: self.allocatable,
@@ -118,19 +163,26 @@ fn facts<'a>(cpu_model: &'a str, sockets: u32, cpus: u32, gpus: Option<&'a Gpus>
     }
 }
 
-/// The capacity less what is reserved.
-fn allocatable(node: &Field<'_>, all_cores: Cores) -> Result<Resources, InputError> {
-    let (reserved_cores, reserved_memory) = (node.get("reserved.cpu"), node.get("reserved.memory"));
-    let capacity = node.get("capacity.cpu").count(Range::WHOLE_CORES)?;
-    let capacity = capacity.map_or(all_cores, Cores::whole);
-    if capacity > all_cores {
+fn capacity(node: &Field<'_>, all_cores: Cores) -> Result<Resources, InputError> {
+    let cores = node.get("capacity.cpu").count(Range::WHOLE_CORES)?.map_or(all_cores, Cores::whole);
+    if cores > all_cores {
         let cpus = all_cores.floor();
         return Err(node.get("capacity.cpu").refuse(format_args!("at most the {cpus} CPUs")));
     }
-    let cores = capacity - reserved_cores.parse(quantity::cores)?.unwrap_or_default();
-    let held_back = reserved_memory.parse(quantity::bytes)?.unwrap_or_default();
     let memory = node.get("capacity.memoryKi").figure()?;
-    let memory = memory.map_or(Bytes::UNLIMITED, |kib| Bytes::new(kib as u64 * 1_024) - held_back);
+    let memory = memory.map_or(Bytes::UNLIMITED, |kib| Bytes::new(kib as u64 * 1_024));
+    Ok(Resources { cores, memory, gpus: 0 })
+}
+
+/// The capacity less what is reserved.
+fn allocatable(node: &Field<'_>, capacity: Resources) -> Result<Resources, InputError> {
+    let (reserved_cores, reserved_memory) = (node.get("reserved.cpu"), node.get("reserved.memory"));
+    let cores = capacity.cores - reserved_cores.parse(quantity::cores)?.unwrap_or_default();
+    let held_back = reserved_memory.parse(quantity::bytes)?.unwrap_or_default();
+    let memory = match capacity.memory {
+        Bytes::UNLIMITED => Bytes::UNLIMITED,
+        memory => memory - held_back,
+    };
     match (cores, memory) {
         (Cores::ZERO, _) => Err(reserved_cores.refuse("less than the capacity")),
         (_, Bytes::ZERO) => Err(reserved_memory.refuse("less than the capacity")),

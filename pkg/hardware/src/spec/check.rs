@@ -6,15 +6,14 @@ use std::fmt::Display;
 use kwatt_formats::excerpt;
 use kwatt_model::{CpuClass, GpuClass, Labels};
 
-use super::{API_VERSION, BaseLoad, ClusterSpec, Facility, KIND, Pool};
+use super::{
+    API_VERSION, BaseLoad, ClusterSpec, Facility, KIND, KWOK_KEY, Pool, RACK_LABEL, ZONE_LABEL,
+};
 use crate::facility::{DEGREES, HOURS};
 use crate::facts::HOSTNAME;
-use crate::range::{MOST_NODES, Range};
+use crate::range::Range;
 
-pub(super) const RACK: &str = "joulie.io/rack";
-pub(super) const ZONE: &str = "joulie.io/cooling-zone";
 const OWN_PREFIX: &str = "sim.joulie.io/";
-const KWOK: &str = "kwok.x-k8s.io/node";
 
 const LONGEST_NAME: usize = 63;
 const DNS_LABEL: &str = "up to 63 of a-z, 0-9 and -, with a letter or digit at each end";
@@ -41,7 +40,7 @@ impl Flaw {
     }
 
     /// The same flaw, seen from further out.
-    pub(super) fn within(self, outer: impl Display) -> Self {
+    pub(crate) fn within(self, outer: impl Display) -> Self {
         Self { path: format!("{outer}.{}", self.path), ..self }
     }
 }
@@ -49,7 +48,7 @@ impl Flaw {
 type Checked = Result<(), Flaw>;
 
 impl ClusterSpec {
-    pub(super) fn check(&self) -> Checked {
+    pub(super) fn check(&self, most_nodes: u32) -> Checked {
         let spec = &self.spec;
         expect("apiVersion", &self.api_version, self.api_version == API_VERSION, API_VERSION)?;
         expect("kind", &self.kind, self.kind == KIND, KIND)?;
@@ -66,10 +65,10 @@ impl ClusterSpec {
                 .map_err(|flaw| flaw.within(format_args!("spec.pools[{index}]")))?;
         }
         let total: u64 = spec.pools.iter().map(|pool| u64::from(pool.count)).sum();
-        if !(1..=MOST_NODES.into()).contains(&total) {
+        if !(1..=most_nodes.into()).contains(&total) {
             return Err(Flaw::new(
                 "spec.pools",
-                format!("makes {total} nodes, expected 1 to {MOST_NODES}"),
+                format!("makes {total} nodes, expected 1 to {most_nodes}"),
             ));
         }
         Ok(())
@@ -115,19 +114,17 @@ impl Pool {
         label_value("rack", self.rack.as_deref().unwrap_or_default())?;
         marks_and_load(&self.labels, &self.annotations, self.base_load.as_ref())?;
         for (index, taint) in self.taints.iter().enumerate() {
-            key(format_args!("taints[{index}].key"), &taint.key, taint.key == KWOK)?;
+            key(format_args!("taints[{index}].key"), &taint.key, taint.key == KWOK_KEY)?;
             label_value(format_args!("taints[{index}].value"), &taint.value)?;
         }
-        let gpus = self.overrides.gpus.clone().unwrap_or_default();
-        number("overrides.gpus.migDevicesPerGPU", gpus.mig_devices_per_gpu, Range::SLICES)?;
-        number("overrides.gpus.timesliceReplicas", gpus.timeslice_replicas, Range::REPLICAS)
+        Ok(())
     }
 }
 
 /// What the defaults and a pool both have.
 fn marks_and_load(labels: &Labels, annotations: &Labels, load: Option<&BaseLoad>) -> Checked {
     for (name, value) in labels {
-        let is_ours = [HOSTNAME, RACK, ZONE].contains(&name.as_str())
+        let is_ours = [HOSTNAME, RACK_LABEL, ZONE_LABEL].contains(&name.as_str())
             || [OWN_PREFIX, "joulie.io/hw."].iter().any(|prefix| name.starts_with(prefix));
         key(format_args!("labels.{name}"), name, is_ours)?;
         label_value(format_args!("labels.{name}"), value)?;
@@ -136,7 +133,7 @@ fn marks_and_load(labels: &Labels, annotations: &Labels, load: Option<&BaseLoad>
         key(
             format_args!("annotations.{name}"),
             name,
-            name == KWOK || name.starts_with(OWN_PREFIX),
+            name == KWOK_KEY || name.starts_with(OWN_PREFIX),
         )?;
     }
     let Some(load) = load else { return Ok(()) };
@@ -151,7 +148,7 @@ fn expect(path: impl Display, found: &str, holds: bool, expected: impl Display) 
     if holds { Ok(()) } else { Err(Flaw::found(path, found, expected)) }
 }
 
-fn number(path: &str, number: Option<impl Into<f64>>, range: Range) -> Checked {
+pub(crate) fn number(path: &str, number: Option<impl Into<f64>>, range: Range) -> Checked {
     let Some(number) = number.map(Into::into) else { return Ok(()) };
     expect(path, &number.to_string(), range.contains(number), range)
 }

@@ -6,30 +6,36 @@ use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Behaviour, Celsius, CpuClass, GpuClass, Taint};
 use kwatt_physics::Host;
 
-use super::check::{RACK, ZONE};
-use super::{BaseLoad, ClusterSpec, Flaw, Pool};
-use crate::cluster::{Cluster, Member, named};
+use super::{BaseLoad, CLUSTER_LABEL, ClusterSpec, Flaw, POOL_LABEL, Pool, RACK_LABEL, ZONE_LABEL};
+use crate::annotations::{GPUS, INLET_OFFSET};
+use crate::cluster::{Cluster, Group, Member, Registration, named};
 use crate::profile::Profile;
 use crate::yaml::Field;
 use crate::{Resolver, facility};
 
 /// The cluster that a ClusterSpec describes.
-pub(crate) fn read(resolver: &Resolver, root: &Field<'_>) -> Result<Cluster, InputError> {
+pub(crate) fn read(
+    resolver: &Resolver,
+    root: &Field<'_>,
+    most_nodes: u32,
+) -> Result<Cluster, InputError> {
     let place = |Flaw { path, predicate }| {
         let problem = format!("{path} {predicate}").replace(char::is_control, " ");
         root.clone().locate(&path).report(problem)
     };
     let document: ClusterSpec = root.typed()?;
-    document.check().map_err(place)?;
+    document.check(most_nodes).map_err(place)?;
     let spec = &document.spec;
 
-    let (mut members, mut taken) = (Vec::new(), HashSet::new());
+    let (mut members, mut groups, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
     for (index, pool) in spec.pools.iter().enumerate() {
         let path = format!("spec.pools[{index}]");
         let place_in_pool = |flaw: Flaw| place(flaw.within(&path));
         let refuse = |known: &str| place_in_pool(Flaw::found("profile", &pool.profile, known));
         let profile = resolver.profile(&pool.profile, refuse)?;
         let template = template(&document, pool, profile).map_err(place_in_pool)?;
+        let registration = registration(&document, pool, profile, &template);
+        groups.push(Group { size: pool.count as usize, registration });
         let base_load = base_load([pool.base_load.as_ref(), spec.defaults.base_load.as_ref()]);
         for name in (0..pool.count).map(|index| pool.node_name(index)) {
             if !taken.insert(name.clone()) {
@@ -41,20 +47,13 @@ pub(crate) fn read(resolver: &Resolver, root: &Field<'_>) -> Result<Cluster, Inp
     let room = &spec.facility;
     let facility =
         facility::amended(resolver.facility(), room.ambient_c, room.amplitude_c, room.period_h);
-    Ok(Cluster { members, facility })
+    Ok(Cluster { name: Some(document.metadata.name), members, facility, groups })
 }
 
 /// A node of the pool, without its name.
 fn template(document: &ClusterSpec, pool: &Pool, profile: &Profile) -> Result<Host, Flaw> {
-    let overridden = match (&profile.gpus, &pool.overrides.gpus) {
-        (Some(gpus), Some(overrides)) => {
-            Some(gpus.with(overrides).map_err(|flaw| flaw.within("overrides.gpus"))?)
-        }
-        (None, Some(_)) => return Err(Flaw::new("overrides.gpus", "needs a profile with GPUs")),
-        (_, None) => None,
-    };
-    let gpus = overridden.as_ref().or(profile.gpus.as_ref());
-    let mut host = profile.host_with(pool.overrides.nfd.unwrap_or(profile.nfd), gpus);
+    let nfd = pool.overrides.nfd.unwrap_or(profile.nfd);
+    let mut host = profile.overridden(nfd, "overrides.gpus", pool.overrides.gpus.as_ref())?;
 
     let zone = pool.cooling_zone.as_deref().unwrap_or_default();
     if !zone.is_empty() {
@@ -64,10 +63,10 @@ fn template(document: &ClusterSpec, pool: &Pool, profile: &Profile) -> Result<Ho
     }
 
     let own = [
-        (RACK, pool.rack.as_deref().unwrap_or_default()),
-        (ZONE, zone),
-        ("sim.joulie.io/cluster", &document.metadata.name),
-        ("sim.joulie.io/pool", &pool.name),
+        (RACK_LABEL, pool.rack.as_deref().unwrap_or_default()),
+        (ZONE_LABEL, zone),
+        (CLUSTER_LABEL, &document.metadata.name),
+        (POOL_LABEL, &pool.name),
     ];
     let own = own.into_iter().filter(|(_, value)| !value.is_empty());
     let labels = &mut host.node.labels;
@@ -84,6 +83,30 @@ fn template(document: &ClusterSpec, pool: &Pool, profile: &Profile) -> Result<Ho
         host.node.taints.push(taint);
     }
     Ok(host)
+}
+
+/// The rest of the Node object of `host`, which is the pool's template.
+fn registration(
+    document: &ClusterSpec,
+    pool: &Pool,
+    profile: &Profile,
+    host: &Host,
+) -> Registration {
+    let defaults = &document.spec.defaults;
+    let mut registration = profile.registration(&pool.profile);
+    registration.is_kwok = defaults.kwok.unwrap_or(true);
+    let annotations = &mut registration.annotations;
+    annotations.extend(defaults.annotations.clone());
+    annotations.extend(pool.annotations.clone());
+    if host.inlet_offset != Celsius::ZERO {
+        annotations.insert(INLET_OFFSET.to_owned(), host.inlet_offset.0.to_string());
+    }
+    let shown = profile.as_labelled(&pool.name, &host.node.labels);
+    if !shown.is_ok_and(|shown| shown.node.gpu_offer == host.node.gpu_offer) {
+        let overrides = pool.overrides.gpus.clone().unwrap_or_default();
+        annotations.insert(GPUS.to_owned(), serde_json::json!(overrides).to_string());
+    }
+    registration
 }
 
 /// Each field from the first of the `layers` that has it.

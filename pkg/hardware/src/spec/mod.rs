@@ -1,21 +1,32 @@
 //! The ClusterSpec document: pools of nodes that each follow a profile.
 //!
-//! These types mirror the YAML key for key. [`Resolver::read_cluster`](crate::Resolver) checks a
-//! document and makes nodes of it.
+//! These types mirror the YAML key for key, and their comments are what `kubectl explain` shows.
+//! [`Resolver::read_cluster`](crate::Resolver) checks a document and makes nodes of it.
 
 mod check;
 mod expand;
 
 use kwatt_model::Labels;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use check::Flaw;
+pub(crate) use check::{Flaw, number};
 pub(crate) use expand::read;
 
 /// The only `apiVersion`.
 pub const API_VERSION: &str = "sim.joulie.io/v1alpha1";
 /// The only `kind`.
 pub const KIND: &str = "ClusterSpec";
+/// The label that names a node's cluster.
+pub const CLUSTER_LABEL: &str = "sim.joulie.io/cluster";
+/// The label that names its pool.
+pub const POOL_LABEL: &str = "sim.joulie.io/pool";
+/// The label that names its rack.
+pub const RACK_LABEL: &str = "joulie.io/rack";
+/// The label that names its cooling zone.
+pub const ZONE_LABEL: &str = "joulie.io/cooling-zone";
+/// The key of the annotation and of the taint that mark a Node as KWOK's.
+pub const KWOK_KEY: &str = "kwok.x-k8s.io/node";
 
 /// The whole document.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -40,7 +51,7 @@ pub struct Metadata {
 }
 
 /// What a cluster consists of.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
     /// What every pool starts from.
@@ -49,31 +60,32 @@ pub struct Spec {
     /// The room.
     #[serde(default)]
     pub facility: Facility,
-    /// At least one.
+    /// Groups of equal nodes; at least one.
     pub pools: Vec<Pool>,
     /// For the tools around kwatt, which itself never reads it.
+    #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
     pub harness: Option<serde_json::Value>,
 }
 
 /// What every pool starts from.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Defaults {
     /// Whether Node objects are marked and tainted as KWOK's. They are unless this is false.
     pub kwok: Option<bool>,
-    /// On every node.
+    /// Labels for every node.
     pub labels: Labels,
-    /// On every node.
+    /// Annotations for every node.
     pub annotations: Labels,
-    /// On every node.
+    /// The load on every node while no workload runs.
     pub base_load: Option<BaseLoad>,
 }
 
 /// The room. What is not given comes from the environment.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Facility {
-    /// Its mean temperature.
+    /// Its mean temperature, in degrees Celsius.
     pub ambient_c: Option<f64>,
     /// How far that swings either way.
     pub amplitude_c: Option<f64>,
@@ -84,7 +96,7 @@ pub struct Facility {
 }
 
 /// A part of the room.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct CoolingZone {
     /// What pools call it.
@@ -95,12 +107,12 @@ pub struct CoolingZone {
 }
 
 /// Equal nodes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Pool {
     /// A DNS label.
     pub name: String,
-    /// The hardware of its nodes.
+    /// The hardware profile of its nodes.
     pub profile: String,
     /// How many nodes it has.
     pub count: u32,
@@ -111,18 +123,18 @@ pub struct Pool {
     pub start_index: u32,
     /// Their rack.
     pub rack: Option<String>,
-    /// One of [`Facility::cooling_zones`].
+    /// The name of one of the facility's cooling zones.
     pub cooling_zone: Option<String>,
-    /// Over those of the defaults.
+    /// Labels, over those of the defaults.
     #[serde(default)]
     pub labels: Labels,
-    /// Over those of the defaults.
+    /// Annotations, over those of the defaults.
     #[serde(default)]
     pub annotations: Labels,
-    /// After those of the profile.
+    /// Taints, after those of the profile.
     #[serde(default)]
     pub taints: Vec<Taint>,
-    /// Over that of the defaults, field by field.
+    /// The base load, over that of the defaults, field by field.
     pub base_load: Option<BaseLoad>,
     /// Where its nodes differ from the profile.
     #[serde(default)]
@@ -130,7 +142,7 @@ pub struct Pool {
 }
 
 /// The load on every CPU and GPU while no workload runs. Numbers lie in [0, 1].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BaseLoad {
     /// The busy share of the CPUs.
@@ -146,7 +158,7 @@ pub struct BaseLoad {
 }
 
 /// A Kubernetes taint.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Taint {
     /// Its name.
@@ -159,7 +171,7 @@ pub struct Taint {
 }
 
 /// What a taint does to a pod that does not tolerate it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum TaintEffect {
     /// Keeps it off.
     NoSchedule,
@@ -170,7 +182,7 @@ pub enum TaintEffect {
 }
 
 /// Where a pool's nodes differ from their profile.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Overrides {
     /// Whether Node Feature Discovery labels them.
@@ -180,7 +192,7 @@ pub struct Overrides {
 }
 
 /// Whether Node Feature Discovery runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Nfd {
     /// Nodes have its labels.
@@ -190,24 +202,29 @@ pub enum Nfd {
 }
 
 /// How a pool's nodes offer their GPUs.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct GpuOverrides {
-    /// Only for NVIDIA.
+    /// Whether the driver stays loaded; only for NVIDIA.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub persistence_mode: Option<PersistenceMode>,
     /// What a pod requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub exposure: Option<Exposure>,
     /// The size of a MIG slice, such as `1g.12gb`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mig_profile: Option<String>,
     /// The slices of one GPU.
     #[serde(rename = "migDevicesPerGPU")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mig_devices_per_gpu: Option<u32>,
     /// The pods that may take turns on one GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeslice_replicas: Option<u32>,
 }
 
 /// Whether NVIDIA's driver stays loaded while a GPU is unused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PersistenceMode {
     /// It does.
@@ -217,7 +234,7 @@ pub enum PersistenceMode {
 }
 
 /// What a pod requests to get at a GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Exposure {
     /// Whole devices.

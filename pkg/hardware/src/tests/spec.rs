@@ -66,7 +66,7 @@ fn a_pool_is_laid_over_the_defaults_and_the_profile() {
   facility: {periodH: 2}
   harness: {anything: [1, 2.5, {at: null}]}",
     );
-    let Cluster { members, facility } =
+    let Cluster { members, facility, .. } =
         cluster(&[("SIM_FACILITY_AMBIENT_TEMP_C", "9")], &text).unwrap();
     let (mean, period) = (Celsius(9.0), Span::from_secs(7_200));
     assert_eq!(facility, Facility { mean, period, ..Facility::default() });

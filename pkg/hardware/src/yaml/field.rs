@@ -46,16 +46,21 @@ impl<'a> Field<'a> {
 
     /// The field under these keys, which are joined by dots.
     pub(crate) fn get(&self, keys: &str) -> Self {
-        let is = |a: &str, b: &str| a == b || self.any_case && a.eq_ignore_ascii_case(b);
-        let (mut place, mut content) = (self.place, self.content);
-        for key in keys.split('.') {
-            let found = match content {
-                Content::Mapping(entries) => entries.iter().find(|(name, _)| is(name, key)),
-                _ => None,
-            };
-            (place, content) = found.map_or((place, &Content::Null), |(_, v)| (v, &v.content));
+        match keys.split_once('.') {
+            Some((first, rest)) => self.key(first).get(rest),
+            None => self.key(keys),
         }
-        Self { place, content, path: self.path_to(keys), any_case: self.any_case }
+    }
+
+    /// The field under this one key, which may have dots in it.
+    pub(crate) fn key(&self, key: &str) -> Self {
+        let is_key = |name: &str| name == key || self.any_case && name.eq_ignore_ascii_case(key);
+        let found = match self.content {
+            Content::Mapping(entries) => entries.iter().find(|(name, _)| is_key(name)),
+            _ => None,
+        };
+        let (place, content) = found.map_or((self.place, &Content::Null), |(_, v)| (v, &v.content));
+        Self { place, content, path: self.path_to(key), any_case: self.any_case }
     }
 
     /// The field with this full path, or the nearest one around it.
@@ -179,7 +184,8 @@ impl<'a> Field<'a> {
 
     /// An error at this field's line.
     pub(crate) fn report(&self, problem: impl Display) -> InputError {
-        InputError::new(&self.place.source, problem).at_line(self.place.line)
+        let error = InputError::new(&self.place.source, problem);
+        self.place.line.into_iter().fold(error, InputError::at_line)
     }
 
     fn child(&self, value: &'a Value, path: String) -> Self {

@@ -8,7 +8,9 @@ use std::fmt;
 use std::rc::Rc;
 
 use kwatt_formats::InputError;
+use kwatt_model::Labels;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value as Json;
 use serde_saphyr::{
     Location, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter,
 };
@@ -24,7 +26,8 @@ const MOST_REPLAYED: usize = 250_000;
 #[derive(Debug, Clone)]
 pub(crate) struct Value {
     source: Rc<str>,
-    line: u64,
+    /// None in what did not come from a file.
+    line: Option<u64>,
     pub(crate) content: Content,
 }
 
@@ -66,6 +69,30 @@ impl Value {
         Ok(Self::place(parsed, &source.into(), text))
     }
 
+    /// A document that has come from the API server.
+    pub(crate) fn from_json(source: &Rc<str>, json: &Json) -> Self {
+        let inner = |json| Self::from_json(source, json);
+        let content = match json {
+            Json::Null => Content::Null,
+            Json::Bool(switch) => Content::Scalar(switch.to_string(), Meaning::Switch(*switch)),
+            Json::Number(number) => {
+                let meaning = number.as_f64().map_or(Meaning::Text, Meaning::Number);
+                Content::Scalar(number.to_string(), meaning)
+            }
+            Json::String(text) => Content::Scalar(text.clone(), Meaning::Text),
+            Json::Array(items) => Content::List(items.iter().map(inner).collect()),
+            Json::Object(entries) => {
+                Content::Mapping(entries.iter().map(|(key, v)| (key.clone(), inner(v))).collect())
+            }
+        };
+        Self { source: Rc::clone(source), line: None, content }
+    }
+
+    /// The labels or annotations of a Node.
+    pub(crate) fn from_labels(source: &str, labels: &Labels) -> Self {
+        Self::from_json(&source.into(), &serde_json::json!(labels))
+    }
+
     /// Other content in the same place.
     pub(crate) fn with(&self, content: Content) -> Self {
         Self { source: Rc::clone(&self.source), line: self.line, content }
@@ -84,13 +111,13 @@ impl Value {
             Parsed::Mapping(entries) => {
                 // A block begins below its key, and the key is what a message names.
                 let entry = |(key, value): (Spanned<String>, _)| {
-                    let line = key.defined.line();
+                    let line = Some(key.defined.line());
                     (key.value, Self { line, ..Self::place(value, source, text) })
                 };
                 Content::Mapping(entries.into_iter().map(entry).collect())
             }
         };
-        Self { source: Rc::clone(source), line: parsed.defined.line().max(1), content }
+        Self { source: Rc::clone(source), line: Some(parsed.defined.line().max(1)), content }
     }
 }
 
