@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod batch;
+pub(crate) mod extender;
 mod pods;
 mod results;
 

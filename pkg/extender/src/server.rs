@@ -5,8 +5,8 @@ mod judge;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -19,6 +19,7 @@ use kwatt_live::Handle;
 use kwatt_model::Text;
 use kwatt_sched::{Claim, Usage};
 use serde::Serialize;
+use tokio::time::Instant;
 
 use crate::wire::{self, Args, Filtered, NodeList, Nodes};
 use assumed::Assumed;
@@ -67,8 +68,7 @@ async fn filter(State(extender): State<Arc<Extender>>, body: Bytes) -> Result<Re
         .await?;
 
     let closed = those(&question.names, &open, false).into_iter();
-    let failed_nodes: std::collections::BTreeMap<_, _> =
-        closed.map(|name| (name, CLOSED.to_owned())).collect();
+    let failed_nodes: BTreeMap<_, _> = closed.map(|name| (name, CLOSED.to_owned())).collect();
     Ok(json(&Filtered {
         passed: Nodes {
             objects: question.objects.map(|list| NodeList::new(those(&list.items, &open, true))),

@@ -4,9 +4,10 @@
 //! would be sent to the node that was emptiest when it began.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use kwatt_model::{Cores, Text};
+use tokio::time::Instant;
 
 use super::judge::Census;
 

@@ -11,7 +11,7 @@ use proptest::sample::select;
 use super::filter::TIERS;
 use super::reference::Reference;
 use crate::replay::{Fate, Script, all_rules, fcfs, job, seeded, timing};
-use crate::{Backfill, PodScheduler, Scheduler, Tiers};
+use crate::{Backfill, Consulting, Offer, Placer, PlacerFailed, PodScheduler, Scheduler, Tiers};
 
 const NVIDIA: &str = "nvidia.com/gpu";
 const AMD: &str = "amd.com/gpu";
@@ -112,6 +112,30 @@ fn a_gang_starts_whole_from_the_place_of_its_last_member() {
     let member = |submit| pod(submit, in_gang(2, cores(8)), 5);
     let jobs = [member(0), pod(1, cores(8), 10), member(2)];
     assert_eq!(on_two_nodes(Backfill::FirstFit, &jobs, &[]), [(11, 0), (1, 0), (11, 1)]);
+}
+
+/// A placer that rates each node by itself.
+struct Rating(fn(&Job, NodeId) -> Option<i64>);
+
+impl Placer for Rating {
+    fn rate(&mut self, pod: &Job, offers: &[Offer]) -> Result<Vec<Option<i64>>, PlacerFailed> {
+        Ok(offers.iter().map(|offer| self.0(pod, offer.node)).collect())
+    }
+}
+
+#[test]
+fn a_pod_that_a_placer_refuses_waits_and_reserves_nothing() {
+    // The second pod may have only node 0, which the first holds until 10.
+    let jobs = vec![pod(0, cores(8), 10), performance(pod(0, cores(8), 5)), pod(0, cores(8), 99)];
+    let script = Script { nodes: vec![node(resources(8, 8, 0), ""); 2], jobs, ..Script::default() };
+    let starts = Backfill::ALL.map(|backfill| {
+        let mut placer =
+            Rating(|pod, node| (!pod.intent.is_performance() || node.0 == 0).then_some(0));
+        let scheduler = PodScheduler::new(&script.nodes, fcfs(backfill), Tiers::Fixed);
+        let fates = script.replay(Consulting::new(scheduler, &mut placer));
+        [1, 2].map(|job| fates[job].start().unwrap().0)
+    });
+    assert_eq!(starts, [[10, 10], [10, 0], [10, 0], [10, 0], [10, 0]]);
 }
 
 /// The keys and the reason of the rejection of the last job, on one eco node with a GPU.
@@ -269,6 +293,16 @@ proptest! {
             prop_assert!(!stuck || tiers == Tiers::Changing, "{:?}", rules);
             let expected = script.replay(Reference::new(&script.nodes, rules, tiers));
             prop_assert_eq!(fates, expected, "{:?}", rules);
+        }
+    }
+
+    #[test]
+    fn an_indifferent_placer_changes_nothing((script, tiers) in scripts()) {
+        for rules in all_rules() {
+            let scheduler = PodScheduler::new(&script.nodes, rules, tiers);
+            let mut placer = Rating(|_, _| Some(0));
+            let fates = script.replay(Consulting::new(scheduler.clone(), &mut placer));
+            prop_assert_eq!(fates, script.replay(scheduler), "{:?}", rules);
         }
     }
 }
