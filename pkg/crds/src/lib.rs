@@ -12,6 +12,8 @@ mod mirror;
 mod render;
 mod retry;
 mod status;
+#[cfg(test)]
+mod testing;
 
 pub use cluster_spec::run_cluster_specs;
 pub use definitions::definitions;

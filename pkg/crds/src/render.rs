@@ -106,3 +106,6 @@ fn quantities(
     let all = registration.extended_resources.clone().into_iter().chain(own);
     all.map(|(name, amount)| (name, Quantity(amount))).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -171,3 +171,6 @@ pub(super) async fn delete(api: &Api<Node>, name: &str, owner: &str) -> kube::Re
         outcome => outcome.map(drop),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kwatt_formats::InputError;
 use kwatt_model::{Behaviour, Celsius, CpuClass, GpuClass, GpuSharing, Span};
 use kwatt_physics::Facility;
+use serde_json::json;
 
 use super::{assert_refused, cluster, labels, names, resolver};
 use crate::Cluster;
@@ -169,4 +170,35 @@ fn a_broken_rule_is_shown_in_its_place() {
     }
     let newer = pool_with("").replace("v1alpha1", "v2");
     assert_refused(cluster(&[], &newer), "c.yaml:1: apiVersion is \"sim.joulie.io/v2\"");
+}
+
+#[test]
+fn a_resource_follows_the_rules_of_a_file_within_its_bound() {
+    let resolver = resolver(&[]).unwrap();
+    let expand = |count: u64| {
+        let spec = json!({"pools": [{"name": "p", "profile": PROFILE, "count": count}]});
+        resolver.expand_resource("c", &spec, 10)
+    };
+    assert_eq!(expand(2), cluster(&[], &pool_with("")));
+    assert_refused(expand(11), "ClusterSpec c: spec.pools makes 11 nodes, expected 1 to 10");
+    assert_refused(expand(1 << 40), "ClusterSpec c: spec.pools[0].count is \"1099511627776\"");
+}
+
+#[test]
+fn a_bad_annotation_of_a_node_is_named() {
+    let resolver = resolver(&[]).unwrap();
+    let cases = [
+        (PROFILE, "inlet-offset-c", "NaN", "inlet-offset-c is \"NaN\", expected a number from"),
+        (PROFILE, "gpus", "dra", "gpus is \"dra\", expected a pool's overrides.gpus as JSON"),
+        (PROFILE, "gpus", r#"{"timesliceReplicas": 4294967295}"#, "gpus.timesliceReplicas is"),
+        ("amd-epyc-2s-hsmp", "gpus", "{}", "gpus needs a profile with GPUs"),
+        ("", "memory-gib", "lots", "memory-gib is \"lots\""),
+        ("", "gpu-min-cap-watts", "9000", "gpu-min-cap-watts is \"9000\", expected at most"),
+    ];
+    for (profile, key, value, words) in cases {
+        let key = format!("sim.joulie.io/{key}");
+        let annotations = labels(&[("sim.joulie.io/profile", profile), (&key, value)]);
+        let words = format!("node n: sim.joulie.io/{words}");
+        assert_refused(resolver.host("n", &labels(&[]), &annotations), &words);
+    }
 }
