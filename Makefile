@@ -30,6 +30,11 @@ bench: build
 	$(NEEDS_DATA)
 	$(PYTHON) hack/bench.py $(KWATT) "$(DATA)"
 
+.PHONY: bench-live
+bench-live: build
+	hack/install-tools.sh
+	$(PYTHON) hack/bench_live.py $(KWATT) $(FLAGS)
+
 conformance: build
 	$(NEEDS_DATA)
 	$(PYTHON) hack/conformance.py $(KWATT) "$(DATA)"

@@ -48,6 +48,12 @@ impl ApiServer {
         serde_json::from_str(&self.get(path).await?).map_err(describe)
     }
 
+    pub(crate) async fn post(&self, path: &str, object: &Value) -> Result<(), String> {
+        let request = kube::core::Request::new(path);
+        let request = request.create(&PostParams::default(), object.to_string().into_bytes());
+        ask(self.0.request_text(request.map_err(describe)?)).await.map(drop)
+    }
+
     pub(crate) async fn nodes(&self, selector: Option<&str>) -> Result<Vec<Node>, String> {
         let options = ListParams::default().labels(selector.unwrap_or_default());
         Ok(ask(Api::all(self.client()).list(&options)).await?.items)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
 
-use crate::{Component, programs};
+use crate::{Component, Fleet, programs};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,6 +16,8 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Input(#[from] InputError),
+    #[error("{file} has {nodes} nodes, expected at most {}", Fleet::MOST_NODES)]
+    TooLarge { file: String, nodes: usize },
     #[error("{}", programs::how_to_install(.0))]
     Missing(Vec<Component>),
     #[error("a cluster is already up in {0}: end it with `kwatt cluster down --dir {0}`")]

@@ -22,7 +22,6 @@ use std::path::Path;
 pub use component::Component;
 pub use error::Error;
 pub use fleet::Fleet;
-pub use programs::find_program;
 pub use settings::{Extender, Settings, Simulator};
 pub use start::{restart, up};
 pub use status::{NodeCount, Status, status};

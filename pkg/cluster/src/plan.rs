@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use kwatt_hardware::spec::KWOK_KEY;
 use serde_json::{Value, json};
 
 use crate::error::During;
@@ -46,6 +47,9 @@ pub(crate) fn prepare(
     });
     let config = scheduler_config(extender.as_deref());
     write_private(&folder.private().join("scheduler.json"), &format!("{config:#}\n"))?;
+
+    let admission = admission_config(settings.simulator.is_some());
+    write_private(&folder.private().join("admission.json"), &format!("{admission:#}\n"))?;
 
     // They run in the private folder, so their flags hold no path of the user's.
     let step = |component, flags: &str, url, ports| {
@@ -121,11 +125,29 @@ fn api_server_flags(address: SocketAddr, etcd_url: &str) -> String {
          --service-account-key-file=pki/apiserver.key \
          --service-account-signing-key-file=pki/apiserver.key \
          --service-cluster-ip-range=10.96.0.0/16 \
-         --enable-admission-plugins=ExtendedResourceToleration \
+         --enable-admission-plugins=ExtendedResourceToleration,PodTolerationRestriction \
+         --admission-control-config-file=admission.json \
          --disable-admission-plugins=TaintNodesByCondition",
         ip = address.ip(),
         port = address.port(),
     )
+}
+
+/// KWOK's taint keeps real work off fake Nodes. Here all are fake, so every pod tolerates it.
+fn admission_config(has_fake_nodes: bool) -> Value {
+    let toleration = json!({"key": KWOK_KEY, "operator": "Exists", "effect": "NoSchedule"});
+    json!({
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "AdmissionConfiguration",
+        "plugins": [{
+            "name": "PodTolerationRestriction",
+            "configuration": {
+                "apiVersion": "podtolerationrestriction.admission.k8s.io/v1alpha1",
+                "kind": "Configuration",
+                "default": Vec::from_iter(has_fake_nodes.then_some(toleration)),
+            },
+        }],
+    })
 }
 
 fn controller_manager_flags() -> String {

@@ -122,7 +122,7 @@ mod tests {
 
     fn sleeper() -> Process {
         let launch = Launch {
-            program: crate::find_program("sleep").unwrap(),
+            program: crate::programs::find_program("sleep").unwrap(),
             arguments: vec!["60".into()],
             variables: BTreeMap::new(),
             directory: "/".into(),

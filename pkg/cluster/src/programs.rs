@@ -12,10 +12,11 @@ const TOOLS: &str = ".tools/bin";
 
 /// Looks on PATH, then in the `.tools/bin` of the working directory, then in that of the checkout
 /// in which this program was built.
-pub fn find_program(name: &str) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let this_program = env::current_exe().unwrap_or_default();
-    let target = this_program.ancestors().find(|folder| folder.ends_with("target"));
+    // It is target/PROFILE/kwatt, or target/TRIPLE/PROFILE/kwatt.
+    let target = this_program.ancestors().take(4).find(|folder| folder.ends_with("target"));
     let checkout = target.and_then(Path::parent).map(|checkout| checkout.join(TOOLS));
     let folders = env::split_paths(&path).chain([PathBuf::from(TOOLS)]).chain(checkout);
     let program = folders.map(|folder| folder.join(name)).find(|file| is_executable(file))?;

@@ -12,10 +12,12 @@ use crate::api_server::{ApiServer, create_all, takes_pods};
 use crate::error::During;
 use crate::folder::{Entry, Folder, Record};
 use crate::plan::{self, Step};
-use crate::{Component, Error, Result, Settings, Simulator, http, programs};
+use crate::{Component, Error, Result, Settings, Simulator, fleet, http, programs};
 
 /// How long a wait goes on while the obstacle stays the same.
 const PATIENCE: Duration = Duration::from_secs(180);
+/// A ClusterSpec shows no progress until all its Nodes are made.
+const TIME_FOR_A_NODE: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// Starts a cluster in `dir`, and returns once pods can be scheduled. If that fails, or a signal
@@ -110,7 +112,7 @@ impl Starter<'_> {
     }
 
     async fn install_definitions(&self) -> Result<()> {
-        let (api, definitions) = (self.api_server().await?, Vec::<k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition>::new());
+        let (api, definitions) = (self.api_server().await?, kwatt_crds::definitions());
         create_all(&Api::all(api.client()), &definitions).await?;
         for definition in &definitions {
             let spec = &definition.spec;
@@ -126,14 +128,19 @@ impl Starter<'_> {
         let Simulator { fleet, variables, .. } = simulator;
         tracing::info!("adding {} Nodes", fleet.size());
         fleet.create(api).await?;
+        if let Some(path) = fleet.spec_path() {
+            let verdict = async || {
+                fleet::verdict(&api.get_json(&path).await?)
+                    .ok_or_else(|| "kwatt has not given it a status".to_owned())
+            };
+            let patience = PATIENCE + TIME_FOR_A_NODE * fleet.size() as u32;
+            let verdict = self.wait_up_to(patience, "the ClusterSpec", verdict).await?;
+            verdict.during("make the ClusterSpec's Nodes")?;
+        }
         let selector = variables.get("SIM_NODE_SELECTOR").map(String::as_str);
         let url = self.record.entry(Component::Kwatt)?.url.as_deref().unwrap_or_default();
         self.wait_for("the Nodes", async || {
-            let mut nodes = api.nodes(None).await?;
-            all_of(nodes.len(), fleet.size(), "exist")?;
-            if selector.is_some() {
-                nodes = api.nodes(selector).await?;
-            }
+            let nodes = api.nodes(selector).await?;
             all_of(nodes.iter().filter(|it| takes_pods(it)).count(), nodes.len(), "are Ready")?;
             http::get(format!("{url}/readyz")).await?;
             let energy = http::get(format!("{url}/debug/energy")).await?;
@@ -144,9 +151,18 @@ impl Starter<'_> {
         .await
     }
 
-    /// Asks until the answer is no longer an obstacle.
     async fn wait_for<T>(
         &self,
+        what: &str,
+        ask: impl AsyncFnMut() -> Result<T, String>,
+    ) -> Result<T> {
+        self.wait_up_to(PATIENCE, what, ask).await
+    }
+
+    /// Asks until the answer is no longer an obstacle.
+    async fn wait_up_to<T>(
+        &self,
+        patience: Duration,
         what: &str,
         mut ask: impl AsyncFnMut() -> Result<T, String>,
     ) -> Result<T> {
@@ -164,7 +180,7 @@ impl Starter<'_> {
                 Err(obstacle) if obstacle != last_obstacle => {
                     (last_obstacle, since) = (obstacle, Instant::now());
                 }
-                Err(obstacle) if since.elapsed() > PATIENCE => {
+                Err(obstacle) if since.elapsed() > patience => {
                     let (what, logs) = (what.to_owned(), self.folder.logs());
                     return Err(Error::TimedOut { what, obstacle, logs });
                 }
