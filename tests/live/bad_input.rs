@@ -77,7 +77,7 @@ fn a_bad_setting_is_named_and_stops_the_start() {
         ("SIM_NODE_SELECTOR", "a in ("),
         ("SIM_PHYSICS_TICK", "0"),
         ("SIM_POLL_INTERVAL", "often"),
-        ("SIM_WORKLOAD_MODEL", "v1"),
+        ("SIM_WORKLOAD_MODEL", "v2"),
         ("SIM_WORKLOAD_TICK", "-1s"),
         ("KUBECONFIG", "missing"),
         ("KUBECONFIG", "garbled"),

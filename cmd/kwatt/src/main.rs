@@ -3,6 +3,7 @@
 mod cluster;
 mod console;
 mod demo;
+mod power;
 mod run;
 mod serve;
 mod spec;

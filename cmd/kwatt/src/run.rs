@@ -92,8 +92,7 @@ impl Replay<'_> {
         progress.finish_and_clear();
 
         let tally = jobs.tally();
-        let skipped = tally.skipped.into_iter().map(|(reason, rows)| (reason.to_owned(), rows));
-        let input = Input { rows: tally.rows, skipped: skipped.collect() };
+        let input = Input::new(tally.rows, tally.skipped);
         Ok(recorder.finish(&world, input, self.describe(&settings))?)
     }
 

@@ -1,93 +1,136 @@
 //! `kwatt serve`: decides where nodes come from, and runs the site, the operator and the server.
 
 mod address;
+mod leading;
+mod settings;
 
 use std::future::pending;
-use std::path::PathBuf;
+use std::pin::pin;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result};
 use kwatt_formats::Variables;
 use kwatt_hardware::{Cluster, Member, Resolver};
-use kwatt_live::{Clock, Origin, Site};
-use kwatt_model::Labels;
+use kwatt_live::{Clock, Origin, Runs, Saved, Site, Store};
+use kwatt_model::{Labels, Time};
 use kwatt_operator::{Access, NodeModels};
+use kwatt_sched::{Backfill, Priority, Rules};
 use tokio::signal::unix::{SignalKind, signal};
 
-use address::Address;
+use leading::{Candidate, Duties};
+pub(crate) use settings::ServeArgs;
+use settings::Settings;
 
 /// The site is one task and answers are small, so more threads would only cost memory.
 const WORKER_THREADS: usize = 2;
 
-#[derive(Debug, Default, clap::Args)]
-pub(crate) struct ServeArgs {
-    /// Where to listen; :PORT is every interface [default: SIM_ADDR, or 127.0.0.1:18080]
-    #[arg(long, value_name = "HOST:PORT")]
-    addr: Option<String>,
-    /// Use no API server
-    #[arg(long)]
-    offline: bool,
-    /// An inventory or a ClusterSpec: the nodes to serve offline, or else the hardware of the
-    /// Nodes with those names
-    #[arg(long, value_name = "FILE")]
-    cluster: Option<PathBuf>,
-}
-
 pub(crate) fn serve(args: ServeArgs, variables: &Variables) -> Result<()> {
-    check_other_variables(variables)?;
+    let settings = Settings::new(args, variables)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(WORKER_THREADS)
         .enable_all()
         .build()
         .context("cannot start the server's threads")?;
-    runtime.block_on(run(args, variables))
+    runtime.block_on(run(settings, variables))
 }
 
-async fn run(args: ServeArgs, variables: &Variables) -> Result<()> {
-    let address = Address::choose(args.addr.as_deref(), variables)?;
-    let settings = kwatt_api::Settings::from_variables(variables)?;
-    let resolver = Resolver::from_variables(variables)?;
-    let file = args.cluster.map(|path| resolver.read_cluster(&path)).transpose()?;
-    let access = find_cluster(args.offline, variables).await?;
+async fn run(settings: Settings, variables: &Variables) -> Result<()> {
+    let resolver = Arc::new(Resolver::from_variables(variables)?);
+    let file = settings.cluster.as_ref().map(|path| resolver.read_cluster(path)).transpose()?;
+    let access = find_cluster(&settings, variables).await?;
+    let mut shutdown = pin!(shutdown_signal().context("cannot listen for signals")?);
+    let listener = settings.address.listen().await?;
+    tracing::info!("listening on http://{}", listener.local_addr()?);
 
-    let clock = Clock::starting_now();
+    let (store, saved, candidate) = tokio::select! {
+        biased;
+        () = &mut shutdown => return Ok(()),
+        turn = kwatt_api::stand_by(&listener, wait_for_turn(&settings, access, variables)) => turn?,
+    };
+    let clock = Clock::starting_now()
+        .at_speed(settings.speed)
+        .not_before(saved.as_ref().map_or(Time::ZERO, Saved::time));
     let facility = file.as_ref().map_or_else(|| resolver.facility(), |file| file.facility);
     let mut site = Site::new(clock.now(), facility);
-    let members = file.map(|Cluster { members, .. }| members);
-    let watch = match access {
-        Some(access) => {
-            let hosts = members.into_iter().flatten().map(|member| member.host);
-            Some((access, NodeModels::new(resolver, hosts)))
-        }
-        None => {
-            furnish(&mut site, members, &resolver)?;
-            None
+    site.manage_power(settings.policy, settings.eco);
+    saved.map(|saved| Runs::restore(&mut site, saved)).transpose()?;
+    let mut members = file.map(|Cluster { members, .. }| members);
+    if candidate.is_none() {
+        furnish(&mut site, members.take(), &resolver)?;
+    }
+    let (site, simulation) = kwatt_live::start(site, clock);
+    let site = store.into_iter().fold(site, kwatt_live::Handle::saving_to);
+
+    let mut recorded = kwatt_engine::Settings::new(Rules {
+        backfill: Backfill::FirstFit,
+        priority: Priority::Fcfs,
+    });
+    (recorded.policy, recorded.eco, recorded.facility) = (settings.policy, settings.eco, facility);
+    let runs = Runs::new(site.clone(), settings.runs_dir, variables, recorded, settings.speed)?;
+    let operator = async {
+        let Some(candidate) = &candidate else { return pending().await };
+        let boot_run = runs.start_at_boot()?;
+        let nodes = NodeModels::new(
+            resolver.clone(),
+            members.into_iter().flatten().map(|member| member.host),
+        );
+        let (kubelet, rate_limit) = (settings.kubelet, settings.rate_limit);
+        let duties =
+            Duties { site: site.clone(), runs: runs.clone(), resolver, kubelet, rate_limit };
+        tokio::spawn(boot_run);
+        tokio::select! {
+            stopped = kwatt_operator::watch(candidate.access.clone(), nodes, site.clone()) => Err(stopped.into()),
+            error = candidate.lead(duties) => Err::<(), Error>(error),
         }
     };
-
-    let shutdown = shutdown_signal().context("cannot listen for signals")?;
-    let listener = address.listen().await?;
-    tracing::info!("listening on http://{}", listener.local_addr()?);
-    let (site, simulation) = kwatt_live::start(site, clock);
-    let operator = async {
-        match watch {
-            Some((access, nodes)) => kwatt_operator::watch(access, nodes, site.clone()).await,
-            None => pending().await,
-        }
+    let served = kwatt_api::Served {
+        site: site.clone(),
+        runs: candidate.as_ref().map(|_| runs.clone()),
+        more_routes: kwatt_extender::router(site.clone()),
     };
     tokio::select! {
-        () = kwatt_api::serve(listener, site.clone(), settings, shutdown) => Ok(()),
-        stopped = operator => Err(stopped.into()),
-        outcome = simulation => outcome.context("the simulation has failed"),
+        biased;
+        outcome = operator => outcome?,
+        () = kwatt_api::serve(listener, served, settings.api, shutdown) => {}
+        stopped = runs.keep_files() => return Err(stopped.into()),
+        outcome = simulation => outcome.context("the simulation has failed")?,
     }
+    site.save().await?;
+    if let Some(candidate) = &candidate {
+        candidate.resign().await;
+    }
+    Ok(())
 }
 
-async fn find_cluster(offline: bool, variables: &Variables) -> Result<Option<Access>> {
-    if variables.switch("SIM_K8S_POD_WATCH")? == Some(false) || offline {
-        return Ok(None);
+/// Takes the state folder and, in a pod, the Lease. A Service would otherwise send caps to a
+/// replica whose nodes do not count.
+async fn wait_for_turn(
+    settings: &Settings,
+    access: Option<Access>,
+    variables: &Variables,
+) -> Result<(Option<Store>, Option<Saved>, Option<Candidate>)> {
+    let identity = leading::identity(variables);
+    let (store, saved) = match &settings.state_dir {
+        Some(folder) => Store::open(folder, identity.clone())
+            .await
+            .map(|(store, saved)| (Some(store), saved))?,
+        None => (None, None),
+    };
+    let identity = store.as_ref().map_or(identity, |store| store.identity().to_owned());
+    let candidate = access.map(|access| Candidate::new(access, identity, variables));
+    if let (Some(candidate), Some(_)) = (&candidate, variables.text("POD_NAME")) {
+        candidate.win().await;
     }
-    let access = Access::discover(variables).await?;
-    if access.is_none() {
+    Ok((store, saved, candidate))
+}
+
+async fn find_cluster(settings: &Settings, variables: &Variables) -> Result<Option<Access>> {
+    let access = if settings.is_offline { None } else { Access::discover(variables).await? };
+    if access.is_none() && !settings.is_offline {
         tracing::warn!("no KUBECONFIG, ~/.kube/config or service account: serving offline");
+    }
+    if access.is_none() && variables.text("SIM_WORKLOAD_TRACE_PATH").is_some() {
+        tracing::warn!("ignoring SIM_WORKLOAD_TRACE_PATH: a run needs an API server");
     }
     Ok(access)
 }
@@ -107,25 +150,6 @@ fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -
         tracing::info!("making up to {} nodes as requests name them", Site::MOST_ON_DEMAND);
     }
     site.mark_ready();
-    Ok(())
-}
-
-/// The variables that change nothing here. None of them is passed over in silence if it matters.
-fn check_other_variables(variables: &Variables) -> Result<()> {
-    if variables.switch("SIM_EMULATE")? == Some(true) {
-        bail!("SIM_EMULATE is true, but this version of kwatt has no emulate mode");
-    }
-    let model = "legacy (v1 needs emulate mode)";
-    variables.parse("SIM_WORKLOAD_MODEL", model, |name| (name == "legacy").then_some(()))?;
-    // The model is exact between changes and the API server is watched, so neither has any work.
-    variables.interval("SIM_PHYSICS_TICK")?;
-    variables.interval("SIM_POLL_INTERVAL")?;
-    let is_for_a_workload = |name: &&str| {
-        name.starts_with("SIM_WORKLOAD_") && *name != "SIM_WORKLOAD_TICK" || *name == "SIM_RUNS_DIR"
-    };
-    for name in variables.names().filter(is_for_a_workload) {
-        tracing::warn!("ignoring {name}: this version of kwatt plays no workload in live mode");
-    }
     Ok(())
 }
 

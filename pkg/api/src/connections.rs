@@ -38,16 +38,18 @@ impl Phase {
     }
 }
 
-pub(crate) async fn accept(
-    listener: TcpListener,
+/// Gives the value of `end`, and the connections that are open then.
+pub(crate) async fn accept<T>(
+    listener: &TcpListener,
     router: Router,
-    shutdown: impl Future<Output = ()>,
-) {
-    let mut shutdown = pin!(shutdown);
+    end: impl Future<Output = T>,
+) -> (T, GracefulShutdown) {
+    let mut end = pin!(end);
     let open = GracefulShutdown::new();
     loop {
         let accepted = tokio::select! {
-            () = &mut shutdown => break,
+            biased;
+            value = &mut end => return (value, open),
             accepted = listener.accept() => accepted,
         };
         match accepted {
@@ -62,7 +64,9 @@ pub(crate) async fn accept(
             }
         }
     }
-    drop(listener);
+}
+
+pub(crate) async fn drain(open: GracefulShutdown) {
     if timeout(DRAIN_TIME, open.shutdown()).await.is_err() {
         tracing::warn!("giving up on requests that are still open after {DRAIN_TIME:?}");
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod debug;
 pub(crate) mod facility;
+pub(crate) mod jobs;
 pub(crate) mod legacy;
 mod model;
 pub(crate) mod otlp;

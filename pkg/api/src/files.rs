@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use kwatt_live::{Site, SiteReport};
+use kwatt_live::{RunReport, Site, SiteReport};
 use kwatt_model::Span;
 use kwatt_report::{TIMESERIES_HEADER, TimeseriesRow, replace_file};
 use serde::Serialize;
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::App;
 use crate::answer::json_line;
 use crate::documents::debug;
+use crate::documents::jobs::Jobs;
 use crate::events::Journal;
 use rolling::RollingFile;
 
@@ -59,9 +60,11 @@ pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationTok
         files.timeseries.append(&line).await
     };
     let snapshots = async || {
-        let report = app.site.call(Site::report).await.map_err(io::Error::other)?;
+        let read = |site: &mut Site| (site.report(), site.run_report());
+        let (report, run) = app.site.call(read).await.map_err(io::Error::other)?;
         let (app, folder) = (app.clone(), files.folder.clone());
-        tokio::task::spawn_blocking(move || write_snapshots(&folder, &report, &app)).await?
+        tokio::task::spawn_blocking(move || write_snapshots(&folder, &report, run.as_ref(), &app))
+            .await?
     };
     tokio::join!(
         repeat("timeseries.csv", app.settings.row_interval, end, row),
@@ -111,9 +114,14 @@ async fn copy_events(mut journal: Journal, file: &RollingFile, end: &Cancellatio
     }
 }
 
-fn write_snapshots(folder: &Path, report: &SiteReport, app: &App) -> io::Result<()> {
+fn write_snapshots(
+    folder: &Path,
+    report: &SiteReport,
+    run: Option<&RunReport>,
+    app: &App,
+) -> io::Result<()> {
     write_json(&folder.join("nodes.json"), &debug::nodes(report))?;
-    write_json(&folder.join("jobs.json"), &debug::jobs())?;
+    write_json(&folder.join("jobs.json"), &Jobs::of(run))?;
     write_json(&folder.join("events.json"), &app.events.document(usize::MAX))?;
     write_json(&folder.join("energy.json"), &debug::energy(report))
 }

@@ -8,13 +8,15 @@ mod connections;
 mod documents;
 mod events;
 mod files;
+mod guard;
 mod metrics;
 mod routes;
 mod settings;
 
 use std::sync::Arc;
 
-use kwatt_live::Handle;
+use axum::Router;
+use kwatt_live::{Handle, Runs};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -27,27 +29,50 @@ pub use settings::Settings;
 #[derive(Debug)]
 struct App {
     site: Handle,
+    runs: Option<Runs>,
     settings: Settings,
     events: Events,
     metrics: Metrics,
     files: Option<Files>,
 }
 
-/// Serves `site` until `shutdown` completes. Then it lets open requests finish, and brings the
-/// debug files up to date.
+/// What a server answers for.
+#[derive(Debug)]
+pub struct Served {
+    /// The site.
+    pub site: Handle,
+    /// Its runs, if it has an API server to play them on.
+    pub runs: Option<Runs>,
+    /// Routes from elsewhere, none of which changes anything.
+    pub more_routes: Router,
+}
+
+/// Serves until `shutdown` completes. Then it lets open requests finish, and brings the debug files
+/// up to date.
 pub async fn serve(
     listener: TcpListener,
-    site: Handle,
+    served: Served,
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) {
+    let Served { site, runs, more_routes } = served;
     let files = Files::create(&settings.debug_folder).await;
     let (events, journal) = Events::new(settings.event_buffer);
-    let app = Arc::new(App { site, settings, events, metrics: Metrics::new(), files });
+    let app = Arc::new(App { site, runs, settings, events, metrics: Metrics::new(), files });
     let drained = CancellationToken::new();
     let answer = async {
-        connections::accept(listener, routes::router(app.clone()), shutdown).await;
+        let router = routes::router(app.clone()).merge(more_routes);
+        let ((), open) = connections::accept(&listener, router, shutdown).await;
+        drop(listener);
+        connections::drain(open).await;
         drained.cancel();
     };
     tokio::join!(answer, files::keep(&app, journal, &drained));
+}
+
+/// Until `turn` completes, answers only that the process lives and is not ready.
+pub async fn stand_by<T>(listener: &TcpListener, turn: impl Future<Output = T>) -> T {
+    let (turn, open) = connections::accept(listener, routes::standing_by(), turn).await;
+    tokio::spawn(connections::drain(open));
+    turn
 }

@@ -1,11 +1,11 @@
-//! Prometheus metrics. Every label value is a node's name or comes from a fixed set.
+//! Prometheus metrics. Every label value is the name of a node or pod, or comes from a fixed set.
 
 mod site;
 
 use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
-use kwatt_live::SiteReport;
+use kwatt_live::{PodEnergy, SiteReport};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -47,9 +47,9 @@ impl Metrics {
     }
 
     /// In the classic text format.
-    pub(crate) fn render(&self, site: SiteReport) -> String {
+    pub(crate) fn render(&self, site: SiteReport, pods: Vec<PodEnergy>) -> String {
         let mut scraped = Registry::with_prefix(PREFIX);
-        scraped.register_collector(Box::new(SiteMetrics(site)));
+        scraped.register_collector(Box::new(SiteMetrics(site, pods)));
         let mut text = String::new();
         for registry in [&self.registry, &scraped] {
             prometheus_text::encode(&mut text, registry).expect("a string takes any text");

@@ -2,6 +2,7 @@
 
 mod control;
 mod query;
+mod runs;
 mod telemetry;
 
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, any, get, post};
+use axum::routing::{MethodRouter, any, get, post, put};
 use kwatt_live::{Absent, NodeReport, Site};
 use prometheus_client::encoding::prometheus_text;
 use serde_json::json;
@@ -22,9 +23,12 @@ use serde_json::json;
 use crate::App;
 use crate::answer::{Answer, Refusal, json};
 use crate::documents::debug;
+use crate::documents::jobs::Jobs;
 use crate::documents::state::NodeState;
+use crate::guard::guard;
 
 const LARGEST_BODY: usize = 1 << 20;
+const MOST_POD_SERIES: usize = 10_000;
 
 type Shared = State<Arc<App>>;
 type Parameters = Query<HashMap<String, String>>;
@@ -34,8 +38,17 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         let count = middleware::from_fn_with_state((app.clone(), label), count);
         route.fallback(wrong_method).layer(count)
     };
+    let guarded = |route: MethodRouter<Arc<App>>| {
+        route.route_layer(middleware::from_fn_with_state(app.clone(), guard))
+    };
+    let of_runs = |label: &'static str, route: MethodRouter<Arc<App>>| {
+        route
+            .fallback(runs::wrong_method)
+            .layer(middleware::from_fn_with_state((app.clone(), label), count))
+    };
+    let upload = put(runs::upload).layer(DefaultBodyLimit::max(runs::LARGEST_UPLOAD));
     let node_routes = [
-        ("/control/", counted("control", post(control::control))),
+        ("/control/", counted("control", guarded(post(control::control)))),
         ("/otlp/telemetry/", counted("otlp_telemetry", get(telemetry::otlp))),
         ("/telemetry/", counted("telemetry", get(telemetry::in_any_format))),
         ("/state/", counted("state", get(state))),
@@ -45,7 +58,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     });
     router
         .route("/debug/nodes", counted("debug_nodes", get(nodes)))
-        .route("/debug/jobs", counted("debug_jobs", get(async || json(&debug::jobs()))))
+        .route("/debug/jobs", counted("debug_jobs", get(jobs)))
         .route("/debug/events", counted("debug_events", get(events)))
         .route("/debug/energy", counted("debug_energy", get(energy)))
         .route("/debug/timeseries", counted("debug_timeseries", get(timeseries)))
@@ -53,12 +66,20 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/metrics", get(metrics).fallback(wrong_method))
         .route("/healthz", any("ok"))
         .route("/readyz", any(readiness))
-        .route("/sim/v1/runs", any(no_runs))
-        .route("/sim/v1/runs/current", any(no_runs))
-        .route("/sim/v1/runs/current/finish", any(no_runs))
+        .route("/sim/v1/runs", of_runs("runs", guarded(post(runs::start))))
+        .route("/sim/v1/runs/{id}/trace", of_runs("runs_trace", guarded(upload)))
+        .route("/sim/v1/runs/current", of_runs("runs_current", get(runs::current)))
+        .route("/sim/v1/runs/current/finish", of_runs("runs_finish", guarded(post(runs::finish))))
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "404 page not found"))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .with_state(app)
+}
+
+pub(crate) fn standing_by() -> Router {
+    let waiting = async || {
+        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "waiting for another replica to stop")
+    };
+    Router::new().route("/healthz", any("ok")).fallback(waiting)
 }
 
 /// The rest of the path after a route's prefix.
@@ -107,7 +128,11 @@ async fn nodes(State(app): Shared) -> Answer {
 }
 
 async fn energy(State(app): Shared) -> Answer {
-    Ok(json(&debug::energy(&app.site.call(Site::report).await?)))
+    Ok(json(&debug::energy(&app.site.call_and_save(Site::report).await?)))
+}
+
+async fn jobs(State(app): Shared) -> Answer {
+    Ok(json(&Jobs::of(app.site.call_and_save(Site::run_report).await?.as_ref())))
 }
 
 async fn events(State(app): Shared) -> Response {
@@ -121,16 +146,13 @@ async fn timeseries(State(app): Shared) -> Answer<impl IntoResponse> {
 }
 
 async fn metrics(State(app): Shared) -> Answer<impl IntoResponse> {
-    let text = app.metrics.render(app.site.call(Site::report).await?);
+    let read = |site: &mut Site| (site.report(), site.pod_energies(MOST_POD_SERIES));
+    let (site, pods) = app.site.call_and_save(read).await?;
+    let text = app.metrics.render(site, pods);
     Ok(([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 
 async fn readiness(State(app): Shared) -> Answer<&'static str> {
     let waiting = || Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "waiting for Nodes and pods");
     app.site.call(|site| site.is_ready()).await?.then_some("ok").ok_or_else(waiting)
-}
-
-async fn no_runs() -> impl IntoResponse {
-    let error = json!({"error": "runs need a workload engine, which this version does not have"});
-    (StatusCode::PRECONDITION_FAILED, json(&error))
 }

@@ -1,11 +1,12 @@
 //! The variables that this crate reads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kwatt_formats::{InputError, Variables};
 
 use crate::documents::otlp::Resource;
+use crate::guard::Token;
 
 /// How the server records events and keeps its files.
 #[derive(Debug, Clone)]
@@ -16,6 +17,7 @@ pub struct Settings {
     pub(crate) snapshot_interval: Duration,
     pub(crate) row_interval: Duration,
     pub(crate) resource: Resource,
+    pub(crate) token: Option<Token>,
 }
 
 impl Settings {
@@ -41,6 +43,12 @@ impl Settings {
             snapshot_interval: interval("SIM_DEBUG_SNAPSHOT_INTERVAL", 5)?,
             row_interval: interval("SIM_WORKLOAD_TICK", 1)?,
             resource: Resource::from_variables(variables),
+            token: Token::from_variables(variables)?,
         })
+    }
+
+    /// Where the debug files go.
+    pub fn debug_folder(&self) -> &Path {
+        &self.debug_folder
     }
 }

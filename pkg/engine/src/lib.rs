@@ -11,4 +11,6 @@ mod world;
 
 pub use policy::{Cap, Caps, EcoLevels, Limits, PowerPolicy, QueueAware, Tiering};
 pub use standalone::{Fate, JobRecord, Observer, Settings, simulate, simulate_consulting};
-pub use world::{ClusterSnapshot, JobSnapshot, Ledger, NodeLoad, NodeSnapshot, World, WorldError};
+pub use world::{
+    ClusterSnapshot, JobSnapshot, Ledger, Meter, NodeLoad, NodeSnapshot, World, WorldError,
+};

@@ -16,7 +16,7 @@ use kwatt_physics::{Facility, Host, Limit, Onset, Parts, Refused, Speeds};
 use slab::Slab;
 
 use agenda::Agenda;
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Meter};
 use node::NodeState;
 use progress::Progress;
 pub use snapshot::{ClusterSnapshot, JobSnapshot, NodeLoad, NodeSnapshot};
@@ -210,6 +210,12 @@ impl World {
         node.machine.settle(self.facility.inlet(self.now - self.start, node.inlet_offset));
         self.totals.add(node);
         Ok(())
+    }
+
+    /// Forgets the highest power so far, so that the peak is that of what follows.
+    pub fn reset_peak_power(&mut self) {
+        self.commit();
+        self.totals.peak_power = self.totals.flow.power.parts.total();
     }
 
     /// Lets the changes made so far take effect. Moving on or asking for the next deadline does

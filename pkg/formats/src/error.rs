@@ -31,6 +31,11 @@ impl InputError {
         self.0.line = Some(line);
         self
     }
+
+    /// The line of the problem, if it has one.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
 }
 
 /// A user's text in quotes, cut short and with control characters escaped.

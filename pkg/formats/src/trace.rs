@@ -105,6 +105,7 @@ pub struct Trace {
     format: Format,
     machine: MachineSize,
     is_calendar: bool,
+    keeps_templates: bool,
 }
 
 impl Trace {
@@ -145,7 +146,13 @@ impl Trace {
         };
         let is_calendar =
             format == Format::JobsCsv && jobs_csv::is_calendar(&sources, &options.timezone)?;
-        Ok(Self { name, sources, options, format, machine, is_calendar })
+        Ok(Self { name, sources, options, format, machine, is_calendar, keeps_templates: false })
+    }
+
+    /// Makes each pod carry its [`PodTemplate`](kwatt_model::PodTemplate).
+    #[must_use]
+    pub fn keeping_templates(self) -> Self {
+        Self { keeps_templates: true, ..self }
     }
 
     /// The format, as found from the content.
@@ -169,7 +176,9 @@ impl Trace {
         Ok(Jobs(match self.format {
             Format::Swf => Box::new(Feed::new(self, Swf::default(), order)?),
             Format::JobsCsv => Box::new(Feed::new(self, JobsCsv::new(timezone), order)?),
-            Format::Pods => Box::new(Feed::new(self, Pods::new(*base_speed), order)?),
+            Format::Pods => {
+                Box::new(Feed::new(self, Pods::new(*base_speed, self.keeps_templates), order)?)
+            }
         }))
     }
 }

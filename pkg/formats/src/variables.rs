@@ -58,6 +58,11 @@ impl Variables {
         })
     }
 
+    /// A number above zero.
+    pub fn positive(&self, name: &str) -> Result<Option<f64>, InputError> {
+        self.number(name, "a number above 0", |number| number > 0.0)
+    }
+
     /// A duration above zero: bare seconds, or with units.
     pub fn interval(&self, name: &str) -> Result<Option<Span>, InputError> {
         self.parse(name, "a duration above 0, such as 5s or 500ms", |text| {

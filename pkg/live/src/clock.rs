@@ -12,24 +12,38 @@ use tokio::time::Instant;
 pub struct Clock {
     origin: Instant,
     start: Time,
+    speed: f64,
 }
 
 impl Clock {
     /// A clock that starts at the present date and time.
     pub fn starting_now() -> Self {
         let start = Time::at(Span::from_micros(Timestamp::now().as_microsecond()));
-        Self { origin: Instant::now(), start }
+        Self { origin: Instant::now(), start, speed: 1.0 }
+    }
+
+    /// The same, with `speed` simulated seconds to each real one. That must be above 0.
+    #[must_use]
+    pub fn at_speed(self, speed: f64) -> Self {
+        Self { speed, ..self }
+    }
+
+    /// The same, but starting at `time` if that is later. A faster clock runs ahead of the date.
+    #[must_use]
+    pub fn not_before(self, time: Time) -> Self {
+        Self { start: self.start.max(time), ..self }
     }
 
     /// The present instant.
     pub fn now(self) -> Time {
         let micros = i64::try_from(self.origin.elapsed().as_micros());
-        self.start + micros.map_or(Span::FOREVER, Span::from_micros)
+        self.start + micros.map_or(Span::FOREVER, Span::from_micros).scaled(self.speed)
     }
 
     /// How long it is by the wall clock until `time`; zero if that has passed.
     pub(crate) fn until(self, time: Time) -> Duration {
-        Duration::from_micros((time - self.now()).as_micros().try_into().unwrap_or(0))
+        let real = (time - self.now()).scaled(1.0 / self.speed);
+        Duration::from_micros(real.as_micros().try_into().unwrap_or(0))
     }
 }
 

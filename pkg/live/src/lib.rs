@@ -1,17 +1,24 @@
 //! One [`World`](kwatt_engine::World), driven by the wall clock.
 //!
 //! A [`Site`] gives the world's nodes and pods their names. One task owns it; everything else
-//! holds a [`Handle`], and sends that task commands that change the site or read it.
+//! holds a [`Handle`], and sends that task commands that change the site or read it. What the site
+//! wants done in Kubernetes it gives out as [`Order`]s. [`Runs`] plays traces on it, and a
+//! [`Store`] lets it outlive its process.
 //!
-//! This crate knows neither Kubernetes nor HTTP, and does no physics of its own.
+//! This crate talks neither to Kubernetes nor HTTP, and does no physics of its own.
 
 mod clock;
+mod runs;
 mod site;
+mod store;
 mod task;
 
 pub use clock::{Clock, timestamp};
+pub use kwatt_workload::{JobTally, RunOptions};
+pub use runs::{RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
 pub use site::{
-    Absent, ControlLog, NodeMut, NodeReport, Occupancy, Origin, Pod, PodCounts, PodLoad, Site,
-    SiteReport,
+    Absent, ControlLog, JobCounters, Listing, NodeMut, NodeReport, Occupancy, Order, Origin, Pod,
+    PodCounts, PodEnergy, PodLoad, RunReport, Site, SiteReport,
 };
+pub use store::{Saved, Store};
 pub use task::{Handle, Stopped, start};

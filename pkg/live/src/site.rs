@@ -1,22 +1,38 @@
 //! A world whose nodes and pods have names, and come and go in any order.
 
+mod counters;
 mod node;
+mod orders;
 mod pods;
 mod report;
+mod run;
+mod saving;
 #[cfg(test)]
 mod tests;
+mod tiers;
+mod work;
 
 use std::collections::BTreeMap;
 
-use kwatt_engine::{ClusterSnapshot, World};
-use kwatt_model::{Behaviour, Span, Text, Time};
+use kwatt_engine::{ClusterSnapshot, Meter, World};
+use kwatt_model::{Behaviour, Span, Text, Tier, Time};
 use kwatt_physics::{Facility, Host};
 
+use crate::Saved;
+pub use counters::JobCounters;
 use node::Node;
-pub use node::{ControlLog, NodeMut, Origin};
+pub(crate) use node::SavedNode;
+pub use node::{ControlLog, Listing, NodeMut, Origin};
+pub use orders::Order;
+use orders::Orders;
 use pods::Pods;
+pub(crate) use pods::Task;
 pub use pods::{Pod, PodCounts, PodLoad};
-pub use report::{NodeReport, Occupancy, SiteReport};
+pub use report::{NodeReport, Occupancy, PodEnergy, SiteReport};
+use run::ActiveRun;
+pub(crate) use run::RunRecord;
+pub use run::RunReport;
+use tiers::Tiers;
 
 /// Why a name gives no node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -34,12 +50,17 @@ pub enum Absent {
 #[derive(Debug)]
 pub struct Site {
     world: World,
-    start: Time,
     nodes: BTreeMap<Text, Node>,
     pods: Pods,
     /// What a node is made of when a request names one that does not exist.
     on_demand: Option<Host>,
     is_ready: bool,
+    run: Option<ActiveRun>,
+    tiers: Option<Tiers>,
+    orders: Orders,
+    counters: JobCounters,
+    /// The totals of the site before a restart, and its nodes and pods that are not back yet.
+    restored: Saved,
 }
 
 impl Site {
@@ -50,11 +71,15 @@ impl Site {
     pub fn new(start: Time, facility: Facility) -> Self {
         Self {
             world: World::new(start, facility),
-            start,
             nodes: BTreeMap::new(),
             pods: Pods::default(),
             on_demand: None,
             is_ready: false,
+            run: None,
+            tiers: None,
+            orders: Orders::default(),
+            counters: JobCounters::default(),
+            restored: Saved::default(),
         }
     }
 
@@ -65,23 +90,42 @@ impl Site {
 
     /// Adds a node, which takes on any pods that were waiting for it. If the name is in use, that
     /// node changes its hardware and keeps its energy, its pods and the limits that still apply.
-    pub fn set_node(&mut self, mut host: Host, origin: Origin) {
+    pub fn set_node(&mut self, host: Host, origin: Origin) {
+        self.put_node(host, origin, |_| {});
+    }
+
+    /// Likewise, for a Node of the API server.
+    pub fn set_listed_node(&mut self, listing: Listing) {
+        let (host, describe) = listing.split();
+        self.put_node(host, Origin::ApiServer, describe);
+    }
+
+    fn put_node(&mut self, mut host: Host, origin: Origin, describe: impl FnOnce(&mut Node)) {
         // Only schedulers read these, and they change often.
         (host.node.labels, host.node.taints) = Default::default();
         let name = Text::from(&host.node.name);
-        match self.nodes.get_mut(&name) {
-            Some(node) if node.host == host => {}
-            Some(node) => {
-                self.pods.stop_on(&name, &mut self.world);
-                node.refit(host, &mut self.world);
-                self.pods.start_on(&name, node.id, &mut self.world);
-                node.settle(&mut self.world);
-            }
-            None => {
-                let node = Node::new(host, origin, &mut self.world);
-                self.pods.start_on(&name, node.id, &mut self.world);
-                self.nodes.insert(name, node);
-            }
+        let known = self.nodes.get(&name).map(|node| (node.host == host, node.is_fake));
+        let mut node = match known {
+            Some((true, _)) => self.nodes.remove(&name),
+            _ => self.unplug(&name).map(|(mut node, meter)| {
+                node.refit(host.clone(), meter, &mut self.world);
+                node
+            }),
+        }
+        .unwrap_or_else(|| {
+            Node::new(host, origin, self.restored.nodes.remove(&name), &mut self.world)
+        });
+        describe(&mut node);
+        if node.missing_label().is_some() {
+            self.orders.label.insert(name.clone());
+        }
+        let is_as_before = known == Some((true, node.is_fake));
+        self.nodes.insert(name.clone(), node);
+        if !is_as_before {
+            self.rehouse_pods_of(&name);
+        }
+        if let Some((false, _)) = known {
+            self.nodes[&name].settle(&mut self.world);
         }
     }
 
@@ -91,51 +135,65 @@ impl Site {
         let gpus =
             host.hardware.gpu_count.saturating_mul(host.node.gpu_offer.sharing.units_per_device());
         let load = PodLoad { cores: host.node.cores, gpus, behaviour };
+        self.remove_node(&name);
         self.set_node(host, origin);
-        self.pods.set_base_load(&name, self.nodes[&name].id, load, &mut self.world);
+        self.pods.add_base_load(self.nodes[&name].id, load, &mut self.world);
     }
 
     /// Removes a node. Its energy stays in the cluster's total, and its pods wait for its return.
     pub fn remove_node(&mut self, name: &str) {
-        if let Some(node) = self.nodes.remove(name) {
-            self.pods.stop_on(name, &mut self.world);
-            node.remove(&mut self.world);
+        let name = Text::from(name);
+        if let Some((_, meter)) = self.unplug(&name) {
+            self.note_departure(&name, meter);
+            self.rehouse_pods_of(&name);
         }
     }
 
     /// Makes these the only nodes. Those that are as they were notice nothing.
-    pub fn replace_nodes(&mut self, hosts: BTreeMap<Text, Host>, origin: Origin) {
-        let is_gone = |name: &&Text| !hosts.contains_key(*name);
+    pub fn replace_nodes(&mut self, listings: BTreeMap<Text, Listing>) {
+        let is_gone = |name: &&Text| !listings.contains_key(*name);
         for name in self.nodes.keys().filter(is_gone).cloned().collect::<Vec<_>>() {
             self.remove_node(&name);
         }
-        hosts.into_values().for_each(|host| self.set_node(host, origin));
+        listings.into_values().for_each(|listing| self.set_listed_node(listing));
     }
 
-    /// Adds a pod, or changes the one with this name. Its node may come later.
-    pub fn set_pod(&mut self, name: Text, pod: Pod) {
-        let node = self.nodes.get(&pod.node).map(|node| node.id);
-        self.pods.set(name, pod, node, &mut self.world);
-    }
-
-    /// Removes a pod, if there is one with this name.
-    pub fn remove_pod(&mut self, name: &str) {
-        self.pods.remove(name, &mut self.world);
-    }
-
-    /// Makes these the only pods. Those that are as they were notice nothing.
-    pub fn replace_pods(&mut self, pods: BTreeMap<Text, Pod>) {
-        let is_gone = |name: &&Text| !pods.contains_key(*name);
-        for name in self.pods.names().filter(is_gone).cloned().collect::<Vec<_>>() {
-            self.remove_pod(&name);
+    /// Takes a node out of the world, and gives it with its last meter reading.
+    fn unplug(&mut self, name: &Text) -> Option<(Node, Meter)> {
+        let node = self.nodes.remove(name)?;
+        for pod in self.pods.names_on(name).cloned().collect::<Vec<_>>() {
+            self.pods.assign(&pod, None, &mut self.world);
         }
-        pods.into_iter().for_each(|(name, pod)| self.set_pod(name, pod));
+        let meter = node.meter(&self.world);
+        node.remove(&mut self.world).iter().for_each(|job| self.pods.forget_base_load(job.key));
+        Some((node, meter))
+    }
+
+    fn note_departure(&mut self, name: &Text, meter: Meter) {
+        self.run.iter_mut().for_each(|active| active.note_departure(name, meter));
+        self.counters.completed.remove(name);
+        self.orders.label.remove(name);
+    }
+
+    /// Follows up on a node that has come, gone or changed.
+    fn rehouse_pods_of(&mut self, node: &str) {
+        for pod in self.pods.names_on(node).cloned().collect::<Vec<_>>() {
+            self.put_to_work(&pod);
+        }
+        self.reconsider_tiers();
     }
 
     /// Says that all that existed before the start is now here. That load is taken as steady.
     pub fn mark_ready(&mut self) {
-        self.nodes.values().for_each(|node| node.settle(&mut self.world));
         self.is_ready = true;
+        self.restored.tasks.clear();
+        for (name, node) in std::mem::take(&mut self.restored.nodes) {
+            self.note_departure(&name, node.meter);
+        }
+        self.miss_unlisted_pods();
+        self.reconsider_tiers();
+        self.decide_tiers();
+        self.nodes.values().for_each(|node| node.settle(&mut self.world));
     }
 
     /// Whether [`Site::mark_ready`] has been called.
@@ -163,6 +221,8 @@ impl Site {
         self.world.commit();
         let mut cluster = self.world.cluster();
         cluster.running_jobs -= self.pods.base_loads();
+        cluster.energy += self.restored.energy;
+        cluster.facility_energy += self.restored.facility_energy;
         cluster
     }
 
@@ -170,7 +230,7 @@ impl Site {
     pub fn report(&mut self) -> SiteReport {
         let cluster = self.cluster();
         let nodes = self.nodes.values().map(|node| node.report(&self.pods, &self.world));
-        SiteReport { cluster, nodes: nodes.collect() }
+        SiteReport { cluster, nodes: nodes.collect(), lag: self.lag(), jobs: self.counters.clone() }
     }
 
     /// How full each node is, in the order of their names.
@@ -178,10 +238,29 @@ impl Site {
         let of = |(name, node): (&Text, &Node)| Occupancy {
             name: name.clone(),
             allocatable: node.host.node.allocatable.cores,
-            requested: self.pods.cores_on(name),
-            tier: kwatt_model::Tier::Performance,
+            requested: self.pods.on(name).map(|pod| pod.load.cores).sum(),
+            tier: node.tier.unwrap_or(match node.tier_label.as_deref() {
+                Some("eco") => Tier::Eco,
+                Some("draining") => Tier::Draining,
+                _ => Tier::Performance,
+            }),
         };
         self.nodes.iter().map(of).collect()
+    }
+
+    /// What the pods with a duration of their own have used, for the first `most` by name.
+    pub fn pod_energies(&self, most: usize) -> Vec<PodEnergy> {
+        let mut timed: Vec<_> = self
+            .pods
+            .iter()
+            .filter(|(_, it)| it.pod.duration.is_some() && !it.pod.node.is_empty())
+            .collect();
+        timed.sort_unstable_by_key(|(name, _)| *name);
+        let energies = timed.into_iter().take(most).filter_map(|(name, resident)| {
+            let energy = resident.usage(&self.world)?.energy.total();
+            Some(PodEnergy { pod: name.clone(), node: resident.pod.node.clone(), energy })
+        });
+        energies.collect()
     }
 
     /// Replaces the room.
@@ -191,16 +270,44 @@ impl Site {
 
     /// How long the site has existed.
     pub fn age(&self) -> Span {
-        self.world.now() - self.start
+        self.world.now() - self.world.start()
     }
 
+    /// When anything next happens by itself.
     pub(crate) fn next_deadline(&mut self) -> Option<Time> {
-        self.world.next_deadline()
+        self.world.next_deadline().into_iter().chain(self.next_own_event()).min()
+    }
+
+    /// When there will next be an order to give, if nothing changes.
+    pub(crate) fn next_order(&self) -> Option<Time> {
+        let release = self.run.as_ref().and_then(ActiveRun::next_release);
+        [self.world.next_work_end(), release, self.next_decision()].into_iter().flatten().min()
     }
 
     pub(crate) fn advance_to(&mut self, time: Time) {
-        // All work here is endless, so no job finishes by itself.
-        self.world.advance_to(time, &mut Vec::new());
+        let mut finished = Vec::new();
+        loop {
+            let event = self.next_own_event().filter(|event| *event <= time);
+            self.world.advance_to(event.unwrap_or(time), &mut finished);
+            finished.drain(..).for_each(|job| self.work_ran_out(&job));
+            if event.is_none() {
+                return;
+            }
+            if self.next_decision().is_some_and(|due| due <= self.world.now()) {
+                self.decide_tiers();
+            }
+            self.check_run(false);
+        }
+    }
+
+    fn next_own_event(&self) -> Option<Time> {
+        let of_run =
+            self.run.iter().flat_map(|active| [active.next_release(), active.next_check()]);
+        of_run.chain([self.next_decision()]).flatten().min()
+    }
+
+    fn next_decision(&self) -> Option<Time> {
+        self.tiers.as_ref()?.next_decision
     }
 }
 

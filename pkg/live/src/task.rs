@@ -1,18 +1,21 @@
 //! The task that owns the site, and the way to reach it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Mutex, Notify, mpsc, oneshot};
 use tokio::task::JoinHandle;
 
-use crate::{Clock, Site};
+use crate::{Clock, Site, Store};
 
 /// Senders wait once so many commands are queued.
 const QUEUE_LENGTH: usize = 256;
 
-/// Every command first brings the site up to date, so waking for a deadline only keeps that backlog
-/// short. Deadlines closer together than this are met in one go, each at its own simulated time.
-const SHORTEST_SLEEP: Duration = Duration::from_millis(100);
+/// Every command first brings the site up to date, so waking for the physics only keeps that
+/// backlog short. Deadlines closer together are met in one go, each at its own simulated time.
+const SLEEP_FOR_PHYSICS: Duration = Duration::from_millis(100);
+/// Waking to create or end a pod cannot wait as long, since the wait counts as lag.
+const SLEEP_FOR_ORDERS: Duration = Duration::from_millis(2);
 
 type Command = Box<dyn FnOnce(&mut Site) + Send>;
 
@@ -23,7 +26,11 @@ pub struct Stopped;
 
 /// The way to a running [`Site`].
 #[derive(Debug, Clone)]
-pub struct Handle(mpsc::Sender<Command>);
+pub struct Handle {
+    commands: mpsc::Sender<Command>,
+    orders: Arc<Notify>,
+    store: Option<Arc<Mutex<Store>>>,
+}
 
 impl Handle {
     /// Runs `command` at the present instant, after all that were sent before it. No simulated time
@@ -37,26 +44,71 @@ impl Handle {
             // A caller that has given up needs no answer.
             let _ = reply.send(command(site));
         });
-        self.0.send(command).await.map_err(|_| Stopped)?;
+        self.commands.send(command).await.map_err(|_| Stopped)?;
         answer.await.map_err(|_| Stopped)
+    }
+
+    /// Like [`Handle::call`], but the answer comes only once the site has been saved. A counter
+    /// that is read this way never falls, even if the process is killed the moment after.
+    pub async fn call_and_save<T: Send + 'static>(
+        &self,
+        command: impl FnOnce(&mut Site) -> T + Send + 'static,
+    ) -> Result<T, Stopped> {
+        let answer = self.call(command).await?;
+        self.save().await?;
+        Ok(answer)
+    }
+
+    /// Writes the site to its store, if it has one.
+    pub async fn save(&self) -> Result<(), Stopped> {
+        let Some(store) = &self.store else { return Ok(()) };
+        // Holding the lock from the copy to the write keeps the saves in order.
+        let mut store = store.clone().lock_owned().await;
+        let saved = self.call(Site::save).await?;
+        tokio::task::spawn_blocking(move || store.write(&saved)).await.map_err(|_| Stopped)
+    }
+
+    /// Waits until [`Site::take_orders`] may have something. It is for one waiter only.
+    pub async fn orders_ready(&self) {
+        self.orders.notified().await;
+    }
+
+    /// A handle whose saves go to `store`, as do those of its clones.
+    #[must_use]
+    pub fn saving_to(self, store: Store) -> Self {
+        Self { store: Some(Arc::new(Mutex::new(store))), ..self }
     }
 }
 
 /// Gives `site` to a new task, which runs until the last handle is dropped.
 pub fn start(site: Site, clock: Clock) -> (Handle, JoinHandle<()>) {
     let (sender, commands) = mpsc::channel(QUEUE_LENGTH);
-    (Handle(sender), tokio::spawn(drive(site, clock, commands)))
+    let orders = Arc::new(Notify::new());
+    let task = tokio::spawn(drive(site, clock, commands, orders.clone()));
+    (Handle { commands: sender, orders, store: None }, task)
 }
 
-async fn drive(mut site: Site, clock: Clock, mut commands: mpsc::Receiver<Command>) {
+async fn drive(
+    mut site: Site,
+    clock: Clock,
+    mut commands: mpsc::Receiver<Command>,
+    orders: Arc<Notify>,
+) {
     loop {
-        let patience = site.next_deadline().map_or(Duration::MAX, |next| clock.until(next));
-        let woken = tokio::time::timeout(patience.max(SHORTEST_SLEEP), commands.recv()).await;
+        let sleep = |next: Option<_>, least| {
+            next.map_or(Duration::MAX, |next| clock.until(next).max(least))
+        };
+        let patience = sleep(site.next_deadline(), SLEEP_FOR_PHYSICS)
+            .min(sleep(site.next_order(), SLEEP_FOR_ORDERS));
+        let woken = tokio::time::timeout(patience, commands.recv()).await;
         site.advance_to(clock.now());
         match woken {
             Ok(Some(command)) => command(&mut site),
             Ok(None) => return,
             Err(_deadline_reached) => {}
+        }
+        if site.has_orders() {
+            orders.notify_one();
         }
     }
 }

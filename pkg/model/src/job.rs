@@ -100,6 +100,25 @@ pub struct PodRequest {
     pub constraints: Option<Arc<Constraints>>,
     /// The pods that it must start with.
     pub gang: Option<Gang>,
+    /// Kept only for a run that creates real pods.
+    pub template: Option<Box<PodTemplate>>,
+}
+
+/// What a trace says of a pod that matters only to Kubernetes. What it leaves out is empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct PodTemplate {
+    /// The workload that the pod is part of.
+    pub workload_id: Text,
+    /// The kind of that workload.
+    pub workload_type: Text,
+    /// The pod's part in it.
+    pub role: Text,
+    /// `nodeSelector`, as JSON.
+    pub node_selector: Text,
+    /// `affinity`, as JSON.
+    pub affinity: Text,
+    /// `tolerations`, as JSON.
+    pub tolerations: Text,
 }
 
 /// Pods that start together or not at all.
@@ -112,7 +131,7 @@ pub struct Gang {
 }
 
 /// Work, measured in the time it takes at full speed. Both kinds proceed side by side.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Work {
     /// On the cores held.
     pub cpu: Span,

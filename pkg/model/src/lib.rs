@@ -12,7 +12,9 @@ mod time;
 mod units;
 
 pub use behaviour::{Behaviour, CpuClass, GpuClass};
-pub use job::{Demand, Ending, Gang, Intent, Job, JobKey, Owner, PodRequest, Text, Work};
+pub use job::{
+    Demand, Ending, Gang, Intent, Job, JobKey, Owner, PodRequest, PodTemplate, Text, Work,
+};
 pub use node::{GpuOffer, GpuSharing, Labels, Node, NodeId, Tier};
 pub use placement::{Placement, Slice};
 pub use resources::{Bytes, Cores, Resources};

@@ -1,13 +1,14 @@
 //! From a Node to its hardware.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use kube::core::PartialObjectMeta;
 use kwatt_formats::InputError;
 use kwatt_hardware::Resolver;
-use kwatt_live::{Origin, Site};
+use kwatt_live::{Listing, Site};
 use kwatt_model::Text;
 use kwatt_physics::Host;
 
@@ -16,13 +17,13 @@ use crate::watch::Kind;
 /// Decides which Nodes are modelled, and what they are made of.
 #[derive(Debug)]
 pub struct NodeModels {
-    resolver: Resolver,
+    resolver: Arc<Resolver>,
     from_file: HashMap<String, Host>,
 }
 
 impl NodeModels {
     /// A Node with the name of one of `from_file` is that host. Any other goes by its labels.
-    pub fn new(resolver: Resolver, from_file: impl IntoIterator<Item = Host>) -> Self {
+    pub fn new(resolver: Arc<Resolver>, from_file: impl IntoIterator<Item = Host>) -> Self {
         let from_file = from_file.into_iter().map(|host| (host.node.name.clone(), host)).collect();
         Self { resolver, from_file }
     }
@@ -32,27 +33,28 @@ impl Kind for NodeModels {
     const NAME: &'static str = "Node";
     /// Hardware comes from labels and annotations, so a Node's bulky status need not be sent.
     type Object = PartialObjectMeta<Node>;
-    type Summary = Host;
+    type Summary = Listing;
 
-    fn summarize(&self, node: &Self::Object) -> Result<Option<Host>, InputError> {
+    fn summarize(&self, node: &Self::Object) -> Result<Option<Listing>, InputError> {
         if !self.resolver.selects(node.labels()) {
             return Ok(None);
         }
         let name = node.name_any();
-        match self.from_file.get(&name) {
-            Some(host) => Ok(Some(host.clone())),
-            None => self.resolver.host(&name, node.labels(), node.annotations()).map(Some),
-        }
+        let host = match self.from_file.get(&name) {
+            Some(host) => host.clone(),
+            None => self.resolver.host(&name, node.labels(), node.annotations())?,
+        };
+        Ok(Some(Listing::new(host, node.labels(), node.annotations())))
     }
 
-    fn update(site: &mut Site, name: Text, host: Option<Host>) {
-        match host {
-            Some(host) => site.set_node(host, Origin::ApiServer),
+    fn update(site: &mut Site, name: Text, listing: Option<Listing>) {
+        match listing {
+            Some(listing) => site.set_listed_node(listing),
             None => site.remove_node(&name),
         }
     }
 
-    fn replace(site: &mut Site, hosts: BTreeMap<Text, Host>) {
-        site.replace_nodes(hosts, Origin::ApiServer);
+    fn replace(site: &mut Site, listings: BTreeMap<Text, Listing>) {
+        site.replace_nodes(listings);
     }
 }

@@ -11,36 +11,46 @@ use kube::ResourceExt;
 use kwatt_formats::InputError;
 use kwatt_live::{Pod, PodLoad, Site};
 use kwatt_model::{
-    Behaviour, Constraints, Cores, CpuClass, GpuClass, Intent, Labels, Operator, Requirement,
-    Selector, SelectorTerm, Text,
+    BadValue, Behaviour, Constraints, Cores, CpuClass, GpuClass, Intent, Labels, Operator,
+    Requirement, Selector, SelectorTerm, Text,
 };
+use kwatt_workload::{PodPhase, PodTag};
 
 use crate::watch::Kind;
 use requests::Requests;
 
 const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
+const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
+pub(crate) const COMPLETE_ANNOTATION: &str = "sim.joulie.io/complete";
 
 pub(crate) struct Pods;
 
 impl Kind for Pods {
     const NAME: &'static str = "pod";
-    const FIELD_SELECTOR: Option<&'static str> =
-        Some("spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed");
     type Object = k8s::Pod;
     type Summary = Pod;
 
     fn summarize(&self, pod: &k8s::Pod) -> Result<Option<Pod>, InputError> {
         let (Some(spec), Some(status)) = (&pod.spec, &pod.status) else { return Ok(None) };
-        let node = spec.node_name.as_deref().unwrap_or_default();
-        if node.is_empty() || pod.metadata.deletion_timestamp.is_some() {
-            return Ok(None);
-        }
-        let load = match status.phase.as_deref() {
-            Some("Running") => Some(load(Requests { spec, status }, pod.annotations())?),
-            Some("Pending") => None,
-            _ => return Ok(None),
-        };
-        Ok(Some(Pod { node: node.into(), intent: intent(spec, pod.annotations()), load }))
+        let annotations = pod.annotations();
+        let duration = annotations.get(DURATION_ANNOTATION).map(|text| {
+            text.parse().map_err(|bad: BadValue| {
+                InputError::field("annotations", DURATION_ANNOTATION, text, bad.expected)
+            })
+        });
+        let duration = duration.transpose()?;
+        Ok(Some(Pod {
+            uid: pod.uid().unwrap_or_default().into(),
+            node: spec.node_name.as_deref().unwrap_or_default().into(),
+            phase: phase(pod, status),
+            intent: intent(spec, annotations),
+            load: load(Requests { spec, status }, annotations, duration.is_some())?,
+            duration,
+            is_marked_complete: annotations
+                .get(COMPLETE_ANNOTATION)
+                .is_some_and(|value| value == "true"),
+            tag: PodTag::read(pod.labels(), annotations),
+        }))
     }
 
     fn update(site: &mut Site, name: Text, pod: Option<Pod>) {
@@ -63,10 +73,29 @@ pub fn demand_of(pod: &k8s::Pod) -> Result<(Cores, Intent), InputError> {
     Ok((Requests { spec, status }.cores()?, intent(spec, pod.annotations())))
 }
 
-/// A pod keeps busy all that it requests, unless its annotations say otherwise.
-fn load(requests: Requests<'_>, annotations: &Labels) -> Result<PodLoad, InputError> {
+fn phase(pod: &k8s::Pod, status: &k8s::PodStatus) -> PodPhase {
+    let is_unscheduled = |condition: &k8s::PodCondition| {
+        condition.type_ == "PodScheduled" && condition.status == "False"
+    };
+    match status.phase.as_deref() {
+        _ if pod.metadata.deletion_timestamp.is_some() => PodPhase::Terminating,
+        Some("Succeeded" | "Failed") => PodPhase::Ended,
+        Some("Running") => PodPhase::Running,
+        _ if status.conditions.iter().flatten().any(is_unscheduled) => PodPhase::Unschedulable,
+        _ => PodPhase::Pending,
+    }
+}
+
+/// Unless its annotations say otherwise, a pod with a duration is a typical job, and any other keeps
+/// busy all that it requests.
+fn load(
+    requests: Requests<'_>,
+    annotations: &Labels,
+    has_duration: bool,
+) -> Result<PodLoad, InputError> {
     let (cores, gpus) = (requests.cores()?, requests.gpus()?);
     let typical = Behaviour::typical(CpuClass::Mixed, GpuClass::Mixed, gpus > 0);
+    let busy = if has_duration { typical } else { Behaviour::FULL_LOAD };
     let share = |key: &str, whole: f64, default: f64| {
         let Some(text) = annotations.get(key) else { return Ok(default) };
         let number = text.trim().parse::<f64>().ok().filter(|it| (0.0..=whole).contains(it));
@@ -75,8 +104,8 @@ fn load(requests: Requests<'_>, annotations: &Labels) -> Result<PodLoad, InputEr
         })
     };
     let behaviour = Behaviour {
-        cpu_utilization: share("sim.joulie.io/cpu-util-pct", 100.0, 1.0)?,
-        gpu_utilization: share("sim.joulie.io/gpu-util-pct", 100.0, 1.0)?,
+        cpu_utilization: share("sim.joulie.io/cpu-util-pct", 100.0, busy.cpu_utilization)?,
+        gpu_utilization: share("sim.joulie.io/gpu-util-pct", 100.0, busy.gpu_utilization)?,
         memory_intensity: share(
             "sim.joulie.io/memory-pressure-pct",
             100.0,

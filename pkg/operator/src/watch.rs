@@ -22,8 +22,6 @@ use crate::{Access, NodeModels};
 /// A kind of object, and how the site learns of it.
 pub(crate) trait Kind: 'static {
     const NAME: &'static str;
-    /// Lets the API server leave out objects that would have no summary.
-    const FIELD_SELECTOR: Option<&'static str> = None;
     type Object: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static;
     type Summary: Send + 'static;
 
@@ -47,8 +45,7 @@ pub async fn watch(Access(client): Access, nodes: NodeModels, site: Handle) -> S
 }
 
 fn events<K: Kind>(client: &Client) -> impl Stream<Item = watcher::Result<Event<K::Object>>> {
-    let config = Config { field_selector: K::FIELD_SELECTOR.map(Into::into), ..Config::default() };
-    watcher::watcher(Api::all(client.clone()), config).default_backoff()
+    watcher::watcher(Api::all(client.clone()), Config::default()).default_backoff()
 }
 
 /// `unlisted` counts the kinds whose first list is still to come.

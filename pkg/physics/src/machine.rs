@@ -10,7 +10,7 @@ use crate::gpu::Gpu;
 use crate::{CapRange, CpuLoad, CpuPace, GpuLoad, Hardware, Inlet, Onset, Parts};
 
 /// A setting that holds a node back.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Limit {
     /// The power of all CPU sockets together. More than the highest cap means the highest cap.
     CpuCap(Watts),

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use kwatt_model::{Joules, Span, Watts};
 
 /// Power or energy, by part.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Parts<T> {
     /// All CPU sockets.
     pub cpu: T,

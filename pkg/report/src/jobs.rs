@@ -61,6 +61,7 @@ pub(crate) fn write_row(out: &mut Vec<u8>, record: JobRecord, hosts: &[Host]) {
 pub(crate) fn trouble(record: JobRecord) -> Option<String> {
     match (record.fate, record.run) {
         (Fate::Rejected(reason), _) => Some(reason.to_string()),
+        (Fate::Cancelled(reason), _) => Some(reason.into()),
         (Fate::Stalled, Some(_)) => Some("its hardware is throttled to a standstill".into()),
         (Fate::Stalled, None) => {
             Some("no node was ever going to be open to it, or to a job ahead".into())
@@ -73,6 +74,7 @@ fn final_state(fate: Fate) -> &'static str {
     match fate {
         Fate::Completed => "COMPLETED_SUCCESSFULLY",
         Fate::Killed => "COMPLETED_WALLTIME_REACHED",
+        Fate::Cancelled(_) => "COMPLETED_KILLED",
         Fate::Rejected(_) => "REJECTED",
         Fate::Unfinished => "UNFINISHED",
         Fate::Stalled => "STALLED",

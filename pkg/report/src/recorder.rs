@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kwatt_engine::{ClusterSnapshot, Fate, JobRecord, Observer, World};
+use kwatt_engine::{ClusterSnapshot, Fate, JobRecord, Meter, Observer, World};
 use kwatt_model::{NodeId, Span, Time};
 use kwatt_physics::Host;
 
@@ -64,6 +64,11 @@ impl<'a> Recorder<'a> {
         Ok(self)
     }
 
+    /// Adds a warning to the summary.
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     /// Sums up the run that ended in `world`, and gives the files their names, `summary.json` last.
     pub fn finish(
         self,
@@ -71,27 +76,37 @@ impl<'a> Recorder<'a> {
         input: Input,
         settings: RunSettings,
     ) -> Result<Summary, ReportError> {
-        let mut summary = Summary::new(&self.statistics, world, input, settings);
+        let meters = (0..).map_while(|id| world.node(NodeId(id))).map(|node| node.meter);
+        self.finish_at(world.start(), &world.cluster(), meters, input, settings)
+    }
+
+    /// Likewise, for a run that began at `start` and has no world to itself. The energy of `end`
+    /// and the hosts' `meters` count from `start`.
+    pub fn finish_at(
+        self,
+        start: Time,
+        end: &ClusterSnapshot,
+        meters: impl IntoIterator<Item = Meter>,
+        input: Input,
+        settings: RunSettings,
+    ) -> Result<Summary, ReportError> {
+        let mut summary = Summary::new(&self.statistics, start, end, input, settings);
         summary.warnings = self.warnings;
         if self.unnamed > 0 {
-            summary
-                .warnings
-                .push(format!("jobs.csv names {} more rejected or stalled jobs", self.unnamed));
+            summary.warnings.push(format!("jobs.csv names {} more such jobs", self.unnamed));
         }
         let Some(Files { folder, jobs, timeseries }) = self.files else { return Ok(summary) };
 
         let mut nodes = Draft::table(folder.join("nodes.csv"), nodes::HEADER)?;
-        for (id, host) in (0..).map(NodeId).zip(self.hosts) {
-            if let Some(node) = world.node(id) {
-                nodes.append(|out| nodes::write_row(out, id, &host.node.name, &node))?;
-            }
+        for ((id, host), meter) in (0..).map(NodeId).zip(self.hosts).zip(meters) {
+            nodes.append(|out| nodes::write_row(out, id, host, meter))?;
         }
         let path = folder.join("summary.json");
         let json = serde_json::to_string_pretty(&summary)
             .map_err(|e| ReportError::writing(&path)(e.into()))?;
         let mut seal = Draft::new(path)?;
         seal.append(|out| out.extend(json.bytes().chain([b'\n'])))?;
-        publish(vec![jobs, timeseries.finish(&world.cluster())?, nodes], seal)?;
+        publish(vec![jobs, timeseries.finish(end)?, nodes], seal)?;
         Ok(summary)
     }
 }
@@ -103,9 +118,13 @@ impl Observer for Recorder<'_> {
     fn job(&mut self, record: JobRecord<'_>) -> Result<(), ReportError> {
         self.statistics.add(record, self.hosts);
         match jobs::trouble(record) {
-            Some(_) if self.warnings.len() == MOST_NAMED => self.unnamed += 1,
+            Some(_) if self.warnings.len() >= MOST_NAMED => self.unnamed += 1,
             Some(reason) => {
-                let verb = if record.fate == Fate::Stalled { "stalled" } else { "was rejected" };
+                let verb = match record.fate {
+                    Fate::Stalled => "stalled",
+                    Fate::Rejected(_) => "was rejected",
+                    _ => "failed",
+                };
                 self.warnings.push(format!("job {:?} {verb}: {reason}", record.job.id));
             }
             None => {}

@@ -61,6 +61,7 @@ impl Statistics {
         *match fate {
             Fate::Completed => &mut self.jobs.completed,
             Fate::Killed => &mut self.jobs.killed,
+            Fate::Cancelled(_) => &mut self.jobs.cancelled,
             Fate::Rejected(_) => &mut self.jobs.rejected,
             Fate::Unfinished | Fate::Stalled => &mut self.jobs.unfinished,
         } += 1;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kwatt_engine::{Ledger, PowerPolicy, Settings, World};
+use kwatt_engine::{ClusterSnapshot, Ledger, PowerPolicy, Settings};
 use kwatt_model::{Cores, Time};
 use kwatt_physics::Host;
 use serde::{Deserialize, Serialize};
@@ -78,6 +78,16 @@ pub struct Input {
     pub rows: u64,
     /// How many were skipped, by reason.
     pub skipped: BTreeMap<String, u64>,
+}
+
+impl Input {
+    /// So many rows, of which these were skipped.
+    pub fn new<'a>(rows: u64, skipped: impl IntoIterator<Item = (&'a str, u64)>) -> Self {
+        Self {
+            rows,
+            skipped: skipped.into_iter().map(|(reason, rows)| (reason.into(), rows)).collect(),
+        }
+    }
 }
 
 /// Energy over the window of a run. `it_j` is the sum of the three parts, and of the three uses.
@@ -203,13 +213,13 @@ impl Summary {
 
     pub(crate) fn new(
         jobs: &Statistics,
-        world: &World,
+        start: Time,
+        cluster: &ClusterSnapshot,
         input: Input,
         settings: RunSettings,
     ) -> Self {
-        let cluster = world.cluster();
         let Ledger { parts, jobs: jobs_energy, idle, switching, .. } = cluster.energy;
-        let first_submit = jobs.first_submit.unwrap_or(world.start());
+        let first_submit = jobs.first_submit.unwrap_or(start);
         let last_end = jobs.last_end.unwrap_or(first_submit);
         let makespan_s = (last_end - first_submit).as_secs();
         let offered = settings.cores * makespan_s;
@@ -231,7 +241,7 @@ impl Summary {
             // A running sum leaves noise in the last digits, which could read as a broken cap.
             peak_power_w: (cluster.peak_power.0 * 1e6).round() / 1e6,
             energy: Energy {
-                window_s: (world.now() - world.start()).as_secs(),
+                window_s: (cluster.time - start).as_secs(),
                 it_j: parts.total().0,
                 cpu_j: parts.cpu.0,
                 gpu_j: parts.gpu.0,

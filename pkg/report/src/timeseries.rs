@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use kwatt_engine::ClusterSnapshot;
 use kwatt_model::{Span, Time};
 
-use crate::ReportError;
 use crate::output::Draft;
 use crate::row::Row;
+use crate::{ReportError, Samples};
 
 /// The first line of `timeseries.csv`, without its line ending.
 pub const TIMESERIES_HEADER: &str = "timestamp_utc,elapsed_sec,it_power_w,cpu_power_w,gpu_power_w,\
@@ -17,9 +17,6 @@ pub const TIMESERIES_HEADER: &str = "timestamp_utc,elapsed_sec,it_power_w,cpu_po
 
 /// The most rows of a series whose interval nobody chose.
 const AUTOMATIC_ROWS: usize = 10_000;
-/// Such a series begins at one second and is thinned by these factors, then by two each time, which
-/// keeps its interval a round one: 5 s, 10 s, 30 s, 1 min and so on to a day.
-const THINNING: [usize; 12] = [5, 2, 3, 2, 5, 2, 3, 2, 2, 3, 2, 2];
 /// About 2 GB.
 const MOST_ROWS: u64 = 20_000_000;
 
@@ -67,69 +64,71 @@ impl TimeseriesRow {
 pub(crate) struct Timeseries {
     file: Draft,
     start: Time,
-    interval: Span,
-    /// The rows not yet written: all of an automatic series, and the latest of any other.
-    held: Vec<TimeseriesRow>,
     pace: Pace,
-    next: Time,
 }
 
 #[derive(Debug)]
 enum Pace {
-    Chosen { rows: u64 },
-    Automatic { thinnings: usize },
+    /// The latest sample is held back, because the run's end may replace it.
+    Chosen {
+        interval: Span,
+        rows: u64,
+        latest: Option<Box<ClusterSnapshot>>,
+    },
+    Automatic(Samples),
 }
 
 impl Timeseries {
     pub(crate) fn new(file: Draft, start: Time, interval: Option<Span>) -> Self {
-        let (pace, interval) = match interval {
-            Some(interval) => (Pace::Chosen { rows: 0 }, interval.max(Span::MICROSECOND)),
-            None => (Pace::Automatic { thinnings: 0 }, Span::from_secs(1)),
+        let pace = match interval {
+            Some(interval) => {
+                Pace::Chosen { interval: interval.max(Span::MICROSECOND), rows: 0, latest: None }
+            }
+            None => Pace::Automatic(Samples::new(start, AUTOMATIC_ROWS)),
         };
-        Self { file, start, interval, held: Vec::new(), pace, next: start + interval }
+        Self { file, start, pace }
     }
 
     #[inline]
     pub(crate) fn next_sample(&self) -> Time {
-        self.next
+        match &self.pace {
+            Pace::Chosen { interval, latest, .. } => {
+                latest.as_ref().map_or(self.start, |row| row.time) + *interval
+            }
+            Pace::Automatic(samples) => samples.next_due(),
+        }
     }
 
     pub(crate) fn sample(&mut self, cluster: &ClusterSnapshot) -> Result<(), ReportError> {
         match &mut self.pace {
-            Pace::Chosen { rows: MOST_ROWS.. } => {
-                return Err(ReportError::TooManySamples { limit: MOST_ROWS });
+            Pace::Chosen { rows: MOST_ROWS.., .. } => {
+                Err(ReportError::TooManySamples { limit: MOST_ROWS })
             }
-            Pace::Chosen { rows } => {
+            Pace::Chosen { rows, latest, .. } => {
                 *rows += 1;
-                self.write_held()?;
-                self.hold(cluster);
+                let earlier = latest.replace(Box::new(cluster.clone()));
+                earlier.map_or(Ok(()), |row| append(&mut self.file, self.start, &row))
             }
-            Pace::Automatic { thinnings } if self.held.len() + 1 == AUTOMATIC_ROWS => {
-                let factor = THINNING.get(*thinnings).copied().unwrap_or(2);
-                *thinnings += 1;
-                self.interval = self.interval.scaled(factor as f64);
-                self.hold(cluster);
-                self.held.retain(|row| row.elapsed.as_micros() % self.interval.as_micros() == 0);
+            Pace::Automatic(samples) => {
+                samples.push(cluster.clone());
+                Ok(())
             }
-            Pace::Automatic { .. } => self.hold(cluster),
         }
-        self.next = self.held.last().map_or(self.start, |row| row.timestamp) + self.interval;
-        Ok(())
     }
 
     /// Ends the series with the cluster as the run left it.
     pub(crate) fn finish(mut self, end: &ClusterSnapshot) -> Result<Draft, ReportError> {
-        self.held.pop_if(|row| row.timestamp == end.time);
-        self.hold(end);
-        self.write_held()?;
+        let held = match &self.pace {
+            Pace::Chosen { latest, .. } => latest.as_deref().map_or(&[][..], std::slice::from_ref),
+            Pace::Automatic(samples) => samples.rows(),
+        };
+        for row in held.iter().filter(|row| row.time < end.time).chain([end]) {
+            append(&mut self.file, self.start, row)?;
+        }
         Ok(self.file)
     }
+}
 
-    fn hold(&mut self, cluster: &ClusterSnapshot) {
-        self.held.push(TimeseriesRow::new(cluster, cluster.time - self.start, cluster.time));
-    }
-
-    fn write_held(&mut self) -> Result<(), ReportError> {
-        self.held.drain(..).try_for_each(|row| self.file.append(|out| row.write(out)))
-    }
+fn append(file: &mut Draft, start: Time, cluster: &ClusterSnapshot) -> Result<(), ReportError> {
+    file.append(|out| TimeseriesRow::new(cluster, cluster.time - start, cluster.time).write(out))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, value_parser};
 use jiff::tz::TimeZone;
 use kwatt_engine::Cap;
 use kwatt_formats::{InputError, Variables, trace};
@@ -12,6 +12,7 @@ use kwatt_sched::{Backfill, Priority};
 
 use super::extender::ExtenderArgs;
 use super::settings;
+use crate::power::PolicyName;
 
 /// Where Joulie's simulator writes unless told otherwise.
 const DEFAULT_OUT: &str = "/tmp/joulie-simulator-debug";
@@ -88,13 +89,6 @@ pub(crate) struct RunArgs {
     /// The seed, which is recorded with the results; no rule draws random numbers
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Trace")]
     pub(super) seed: u64,
-}
-
-#[derive(Debug, Clone, Copy, ValueEnum)]
-pub(super) enum PolicyName {
-    None,
-    Static,
-    QueueAware,
 }
 
 impl RunArgs {

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use kwatt_engine::{Caps, EcoLevels, PowerPolicy, QueueAware, Settings};
+use kwatt_engine::{Caps, PowerPolicy, Settings};
 use kwatt_formats::trace::{Format, TraceOptions};
 use kwatt_formats::{InputError, Variables};
 use kwatt_model::Span;
 use kwatt_sched::{Backfill, Priority, Rules};
 
-use super::args::{PolicyName, RunArgs};
+use super::RunArgs;
+use crate::power::{self, PolicyName};
 
 type Result<T> = std::result::Result<T, InputError>;
 
@@ -31,7 +32,7 @@ const MODEL_PREFIXES: [&str; 10] = [
 pub(super) fn trace_options(args: &RunArgs, variables: &Variables) -> Result<TraceOptions> {
     let defaults = TraceOptions::default();
     Ok(TraceOptions {
-        base_speed: positive(variables, "SIM_BASE_SPEED_PER_CORE")?.unwrap_or(defaults.base_speed),
+        base_speed: variables.positive("SIM_BASE_SPEED_PER_CORE")?.unwrap_or(defaults.base_speed),
         timezone: args.timezone.clone().unwrap_or(defaults.timezone),
         max_jobs: args.max_jobs,
     })
@@ -44,7 +45,7 @@ pub(super) fn simulation(
 ) -> Result<Settings> {
     // Without ticks or worker threads these two change nothing.
     variables.number("SIM_SA_SUBSTEP", "a number of seconds", |_| true)?;
-    count(variables, "SIM_SA_WORKERS")?;
+    variables.parse("SIM_SA_WORKERS", "a whole number", |text| text.parse::<usize>().ok())?;
 
     let usual_backfill = if format == Format::Pods { Backfill::FirstFit } else { Backfill::Easy };
     let mut settings = Settings::new(Rules {
@@ -52,10 +53,7 @@ pub(super) fn simulation(
         priority: args.priority.unwrap_or(Priority::Fcfs),
     });
     settings.policy = power_policy(args, variables)?;
-    settings.eco = EcoLevels {
-        cpu: percent(variables, "SIM_SA_CPU_ECO_PCT")?.unwrap_or(settings.eco.cpu),
-        gpu: percent(variables, "SIM_SA_GPU_ECO_PCT")?.unwrap_or(settings.eco.gpu),
-    };
+    settings.eco = power::eco_levels(variables)?;
     settings.caps = Caps { cpu: args.cpu_cap, gpu: args.gpu_cap };
     Ok(settings)
 }
@@ -94,39 +92,5 @@ fn power_policy(args: &RunArgs, variables: &Variables) -> Result<PowerPolicy> {
         "C" | "c" => Some(PolicyName::QueueAware),
         _ => None,
     })?;
-    let performance_share =
-        share(variables, "SIM_SA_HP_FRAC")?.unwrap_or(PowerPolicy::DEFAULT_SHARE);
-    let usual = QueueAware::default();
-    let queue_aware = QueueAware {
-        base_share: share(variables, "SIM_SA_HP_BASE_FRAC")?.unwrap_or(usual.base_share),
-        min_nodes: count(variables, "SIM_SA_HP_MIN")?.unwrap_or(usual.min_nodes),
-        max_nodes: count(variables, "SIM_SA_HP_MAX")?.unwrap_or(usual.max_nodes),
-        jobs_per_node: positive(variables, "SIM_SA_PERF_PER_HP_NODE")?
-            .unwrap_or(usual.jobs_per_node),
-        interval: variables.interval("SIM_SA_RECONCILE_INTERVAL")?.unwrap_or(usual.interval),
-    };
-    Ok(match args.power_policy.or(baseline) {
-        None | Some(PolicyName::None) => PowerPolicy::None,
-        Some(PolicyName::Static) => PowerPolicy::Static { performance_share },
-        Some(PolicyName::QueueAware) => PowerPolicy::QueueAware(queue_aware),
-    })
-}
-
-fn positive(variables: &Variables, name: &str) -> Result<Option<f64>> {
-    variables.number(name, "a number above 0", |number| number > 0.0)
-}
-
-fn share(variables: &Variables, name: &str) -> Result<Option<f64>> {
-    variables.number(name, "a number from 0 to 1", |share| (0.0..=1.0).contains(&share))
-}
-
-fn percent(variables: &Variables, name: &str) -> Result<Option<f64>> {
-    let is_valid = |percent| percent > 0.0 && percent <= 100.0;
-    Ok(variables
-        .number(name, "a number above 0 and up to 100", is_valid)?
-        .map(|percent| percent / 100.0))
-}
-
-fn count(variables: &Variables, name: &str) -> Result<Option<usize>> {
-    variables.parse(name, "a whole number of at least 0", |text| text.parse().ok())
+    power::policy(args.power_policy.or(baseline), variables)
 }

@@ -41,14 +41,9 @@ pub(crate) fn nodes(site: &SiteReport) -> Nodes<'_> {
     Nodes { count: site.nodes.len(), nodes: entries.collect() }
 }
 
-/// Jobs come from a trace, and live mode plays none.
-pub(crate) fn jobs() -> Value {
-    json!({"count": 0, "jobs": []})
-}
-
 pub(crate) fn energy(site: &SiteReport) -> Value {
     let by_node: BTreeMap<_, _> = (site.nodes.iter())
-        .map(|node| (node.name.as_str(), node.snapshot.energy.parts.total().0))
+        .map(|node| (node.name.as_str(), node.snapshot.meter.energy.parts.total().0))
         .collect();
     json!({
         "totalJoules": site.cluster.energy.parts.total().0,

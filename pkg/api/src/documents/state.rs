@@ -76,7 +76,8 @@ impl<'a> NodeState<'a> {
     pub(crate) fn of(node: &'a NodeReport) -> Self {
         let NodeSnapshot { hardware, load, cpu, gpus, power, average_power, .. } = &node.snapshot;
         let now = timestamp(node.time).to_string();
-        let last = node.controls.last.as_ref().map(|(action, result)| (action.as_str(), *result));
+        let last =
+            node.controls.last.as_ref().map(|(action, result)| (action.as_str(), result.as_str()));
         let (last_action, last_result) = last.unwrap_or(("none", "none"));
         // All of a node's GPUs have the same cap.
         let board = gpus.first().map(|gpu| gpu.sensors);

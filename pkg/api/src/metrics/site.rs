@@ -1,17 +1,14 @@
 //! The metrics that are read from a report. A node that is not in the report has no series.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use kwatt_live::{NodeReport, SiteReport};
+use kwatt_live::{JobCounters, NodeReport, PodEnergy, SiteReport};
 use kwatt_model::Joules;
 use kwatt_physics::{GpuReading, Parts};
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, MetricEncoder, NoLabelSet};
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
-use prometheus_client::metrics::histogram::Histogram;
 
-use super::BUCKETS;
 use crate::documents::centiwatt_rounded;
 use crate::documents::facility::Figure;
 use crate::documents::state::throttle_pct;
@@ -56,7 +53,7 @@ const FACILITY_GAUGES: [(&str, &str, Figure); 4] = [
 ];
 
 #[derive(Debug)]
-pub(super) struct SiteMetrics(pub(super) SiteReport);
+pub(super) struct SiteMetrics(pub(super) SiteReport, pub(super) Vec<PodEnergy>);
 
 impl Collector for SiteMetrics {
     fn encode(&self, mut out: DescriptorEncoder<'_>) -> fmt::Result {
@@ -64,7 +61,8 @@ impl Collector for SiteMetrics {
         self.classes(&mut out)?;
         self.energy(&mut out)?;
         self.controls(&mut out)?;
-        jobs(&mut out)
+        self.jobs(&mut out)?;
+        self.pods(&mut out)
     }
 }
 
@@ -108,7 +106,7 @@ impl SiteMetrics {
         };
         let mut series = Series::new(out, "node_energy_joules", "Energy of the node", Counter)?;
         for node in &self.0.nodes {
-            for (part, joules) in by_part(node.snapshot.energy.parts) {
+            for (part, joules) in by_part(node.snapshot.meter.energy.parts) {
                 series.put(&[("node", &node.name), ("part", part)], joules)?;
             }
         }
@@ -124,32 +122,63 @@ impl SiteMetrics {
     fn controls(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
         let mut series = Series::new(out, "controls", "Control calls", Counter)?;
         for node in &self.0.nodes {
-            let mut by_action = BTreeMap::<_, u64>::new();
-            for (&(action, _result), count) in &node.controls.counts {
-                *by_action.entry(action).or_default() += count;
-            }
-            for (action, count) in by_action {
-                series.put(&[("node", &node.name), ("action", action)], count as f64)?;
+            for (action, results) in &node.controls.counts {
+                series.put(
+                    &[("node", &node.name), ("action", action)],
+                    results.values().sum::<u64>() as f64,
+                )?;
             }
         }
         let mut series = Series::new(out, "control_actions", "Control calls by result", Counter)?;
         for node in &self.0.nodes {
-            for (&(action, result), &count) in &node.controls.counts {
-                let labels = [("node", node.name.as_str()), ("action", action), ("result", result)];
-                series.put(&labels, count as f64)?;
+            for (action, results) in &node.controls.counts {
+                for (result, &count) in results {
+                    series.put(
+                        &[("node", &node.name), ("action", action), ("result", result)],
+                        count as f64,
+                    )?;
+                }
             }
         }
         Ok(())
     }
-}
 
-/// Jobs come from a trace, and live mode plays none.
-fn jobs(out: &mut DescriptorEncoder<'_>) -> fmt::Result {
-    Series::new(out, "job_submitted", "Pods created for a trace", Counter)?;
-    Series::new(out, "job_completed", "Jobs of a trace that finished their work", Counter)?;
-    let help = "Time from a pod's creation to the end of its job";
-    let series = Series::new(out, "job_completion_seconds", help, MetricType::Histogram)?;
-    Histogram::new(BUCKETS).encode(series.encoder)
+    fn jobs(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let JobCounters { submitted, completed, durations, total_duration, .. } = &self.0.jobs;
+        let mut series = Series::new(out, "job_submitted", "Pods created for a trace", Counter)?;
+        for (class, &count) in submitted {
+            series.put(&[("class", class)], count as f64)?;
+        }
+        let mut series =
+            Series::new(out, "job_completed", "Jobs of a trace that finished their work", Counter)?;
+        for (node, classes) in completed {
+            for (class, &count) in classes {
+                series.put(&[("class", class), ("node", node)], count as f64)?;
+            }
+        }
+        let help = "Simulated time from a pod's creation to the end of its job";
+        let mut series = Series::new(out, "job_completion_seconds", help, MetricType::Histogram)?;
+        let buckets: Vec<_> =
+            JobCounters::BOUNDS.into_iter().chain([f64::MAX]).zip(*durations).collect();
+        series.encoder.encode_histogram::<NoLabelSet>(
+            total_duration.as_secs(),
+            durations.iter().sum(),
+            &buckets,
+            None,
+        )?;
+        let help = "Simulated time by which the control plane is behind in starting or ending pods";
+        Series::new(out, "lag_seconds", help, Gauge)?.put(&[], self.0.lag.as_secs())
+    }
+
+    fn pods(&self, out: &mut DescriptorEncoder<'_>) -> fmt::Result {
+        let mut series =
+            Series::new(out, "pod_energy_joules", "Energy of a pod that has a duration", Counter)?;
+        for PodEnergy { pod, node, energy, .. } in &self.1 {
+            let (namespace, pod) = pod.split_once('/').unwrap_or(("", pod));
+            series.put(&[("namespace", namespace), ("pod", pod), ("node", node)], energy.0)?;
+        }
+        Ok(())
+    }
 }
 
 /// The samples under one name.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use kwatt_model::{BadValue, Tier, Watts};
-use kwatt_physics::{CapRange, CpuModel, GpuModel, Hardware, Rating};
+use kwatt_physics::{CapRange, CpuModel, GpuModel, Hardware, Limit, Onset, Rating};
 
 /// The lowest share of its TDP that a CPU is assumed to accept as a cap.
 const LOWEST_TDP_SHARE: f64 = 0.55;
@@ -137,6 +137,23 @@ impl Limits {
             (false, ..) => {}
         }
         limits
+    }
+
+    /// Each limit that `hardware` has, and how it takes hold. Only the CPU cap may have to settle,
+    /// as in Joulie's baselines.
+    pub fn each(
+        self,
+        hardware: &Hardware,
+        cpu_cap: Onset,
+    ) -> impl Iterator<Item = (Limit, Onset)> + use<> {
+        let on_gpus =
+            (hardware.gpu_count > 0).then_some((Limit::GpuCap(self.gpu_cap), Onset::Immediate));
+        [
+            (Limit::CpuCap(self.cpu_cap), cpu_cap),
+            (Limit::CpuClock(self.cpu_clock), Onset::Immediate),
+        ]
+        .into_iter()
+        .chain(on_gpus)
     }
 
     /// These limits, lowered to `caps` where those are tighter.

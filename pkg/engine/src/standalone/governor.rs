@@ -1,7 +1,7 @@
 //! Carries out the power policy and the fixed caps during a standalone run.
 
 use kwatt_model::{Job, NodeId, Placement, Tier, Time};
-use kwatt_physics::{Host, Limit, Onset};
+use kwatt_physics::{Host, Onset};
 use kwatt_sched::Scheduler;
 
 use super::Settings;
@@ -106,7 +106,6 @@ impl<'a> Governor<'a> {
         self.set_limits(node, limits, Onset::Lagged, world)
     }
 
-    /// Of a policy's limits only the CPU cap has to settle, as in Joulie's baselines.
     fn set_limits(
         &self,
         node: NodeId,
@@ -116,11 +115,8 @@ impl<'a> Governor<'a> {
     ) -> Result<(), WorldError> {
         let hardware = &self.hosts[node.index()].hardware;
         let limits = limits.capped(hardware, self.settings.caps);
-        world.set_limit(node, Limit::CpuCap(limits.cpu_cap), cpu_cap_onset)?;
-        world.set_limit(node, Limit::CpuClock(limits.cpu_clock), Onset::Immediate)?;
-        if hardware.gpu_count > 0 {
-            world.set_limit(node, Limit::GpuCap(limits.gpu_cap), Onset::Immediate)?;
-        }
-        Ok(())
+        limits
+            .each(hardware, cpu_cap_onset)
+            .try_for_each(|(limit, onset)| world.set_limit(node, limit, onset))
     }
 }

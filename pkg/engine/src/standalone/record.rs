@@ -22,7 +22,6 @@ pub trait Observer {
 
 /// A job and what became of it.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub struct JobRecord<'a> {
     /// The job.
     pub job: &'a Job,
@@ -39,6 +38,8 @@ pub enum Fate<'a> {
     Completed,
     /// It reached its time limit.
     Killed,
+    /// Something outside the simulation ended it, for this reason.
+    Cancelled(&'a str),
     /// It could never have started.
     Rejected(&'a Unfit),
     /// The run ended while it was running, waiting or yet to come.

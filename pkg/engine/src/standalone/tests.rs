@@ -245,7 +245,7 @@ proptest! {
         }
 
         let mut nodes = Ledger::default();
-        (0..).map_while(|id| world.node(NodeId(id))).for_each(|node| nodes += node.energy);
+        (0..).map_while(|id| world.node(NodeId(id))).for_each(|node| nodes += node.meter.energy);
         assert_adds_up(runs.iter().map(|run| run.energy.total()).sum(), nodes, world.cluster().energy);
     }
 

@@ -8,7 +8,7 @@ use kwatt_physics::Parts;
 /// Power or energy split two ways: by the part that drew it, and by what it was for.
 ///
 /// `jobs + idle + switching` equals the total of `parts`.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Ledger<T = Joules> {
     /// By part.
@@ -19,6 +19,37 @@ pub struct Ledger<T = Joules> {
     pub idle: T,
     /// Spent on switching nodes on and off.
     pub switching: T,
+}
+
+/// What a node has used: energy, and time in each state.
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Meter {
+    /// Its energy.
+    pub energy: Ledger,
+    /// How long it has had jobs.
+    pub computing: Span,
+    /// How long it has had none.
+    pub idle: Span,
+}
+
+impl AddAssign for Meter {
+    fn add_assign(&mut self, other: Self) {
+        self.energy += other.energy;
+        self.computing += other.computing;
+        self.idle += other.idle;
+    }
+}
+
+impl Sub for Meter {
+    type Output = Self;
+    fn sub(self, earlier: Self) -> Self {
+        Self {
+            energy: self.energy - earlier.energy,
+            computing: self.computing - earlier.computing,
+            idle: self.idle - earlier.idle,
+        }
+    }
 }
 
 impl<T: AddAssign> AddAssign for Ledger<T> {

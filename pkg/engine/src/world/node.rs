@@ -3,9 +3,9 @@
 use kwatt_model::{Celsius, JobKey, Joules, Span, Time, Watts};
 use kwatt_physics::{CpuLoad, Host, Inlet, Machine, Parts, Speeds};
 
-use super::Ledger;
 use super::boards::Boards;
 use super::tenant::{Occupancy, Tenant, share};
+use super::{Ledger, Meter};
 
 #[derive(Debug, Clone)]
 pub(super) struct NodeState {
@@ -17,7 +17,9 @@ pub(super) struct NodeState {
     boards: Boards,
     /// What the node adds to the cluster's totals since its last change.
     pub(super) flow: Flow,
+    /// What it has used up to `since`.
     pub(super) meter: Meter,
+    pub(super) since: Time,
     /// Whether it is on the list of nodes that changed in this instant.
     pub(super) is_changed: bool,
 }
@@ -28,15 +30,6 @@ pub(super) struct Flow {
     pub(super) power: Ledger<Watts>,
     pub(super) busy_cores: f64,
     pub(super) busy_gpus: f64,
-}
-
-/// What a node has used up to `since`.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Meter {
-    pub(super) since: Time,
-    pub(super) energy: Ledger,
-    pub(super) computing: Span,
-    pub(super) idle: Span,
 }
 
 impl NodeState {
@@ -52,7 +45,8 @@ impl NodeState {
             tenants: Vec::new(),
             boards: Boards::new(host.hardware.gpu_count, host.node.gpu_offer.sharing),
             flow: Flow { power, ..Flow::default() },
-            meter: Meter { since: now, ..Meter::default() },
+            meter: Meter::default(),
+            since: now,
             is_changed: false,
         }
     }
@@ -60,11 +54,11 @@ impl NodeState {
     /// Books the energy used since the last change. Comes before any change.
     #[inline]
     pub(super) fn book(&mut self, now: Time) {
-        let elapsed = now - self.meter.since;
+        let elapsed = now - self.since;
         if elapsed == Span::ZERO {
             return;
         }
-        self.meter.since = now;
+        self.since = now;
         self.meter.energy += self.flow.power * elapsed;
         *(if self.tenants.is_empty() {
             &mut self.meter.idle

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use kwatt_model::{
-    Celsius, CpuClass, GpuClass, JobKey, Joules, NodeId, Placement, Span, Time, Watts, Work,
+    Celsius, CpuClass, GpuClass, JobKey, Joules, NodeId, Placement, Time, Watts, Work,
 };
 use kwatt_physics::{CpuReading, GpuReading, Hardware, Parts};
 
 use super::node::NodeState;
 use super::tenant::{Occupancy, dominant_classes, mean_cpu_feed, share};
-use super::{Ledger, World};
+use super::{Ledger, Meter, World};
 
 /// The whole cluster at one instant.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct ClusterSnapshot {
     /// The instant.
@@ -68,12 +68,8 @@ pub struct NodeSnapshot {
     pub average_power: Parts<Watts>,
     /// The air that enters it.
     pub inlet: Celsius,
-    /// Its energy since it was added.
-    pub energy: Ledger,
-    /// How long it has had jobs.
-    pub time_computing: Span,
-    /// How long it has had none.
-    pub time_idle: Span,
+    /// What it has used since it was added.
+    pub meter: Meter,
 }
 
 /// The load on a node: means over its jobs, weighted by what they hold.
@@ -98,7 +94,6 @@ pub struct NodeLoad {
 
 /// What a job has done and used, from its start to `time`.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct JobSnapshot {
     /// The job.
     pub key: JobKey,
@@ -179,9 +174,7 @@ impl World {
             power: machine.power_now(),
             average_power: machine.average_power(),
             inlet: inlet.now(),
-            energy: meter.energy,
-            time_computing: meter.computing,
-            time_idle: meter.idle,
+            meter: *meter,
         })
     }
 
@@ -192,9 +185,22 @@ impl World {
         for node in job.placement.nodes().filter_map(|id| self.nodes.get(id.index())) {
             let tenant = node.tenant(key)?;
             energy += tenant.energy;
-            energy += tenant.power * (self.now - node.meter.since);
+            energy += tenant.power * (self.now - node.since);
         }
         Some(job.clone().into_snapshot(key, self.now, energy))
+    }
+
+    /// The numbers of the GPUs that a job holds on its first node.
+    pub fn gpus_of(&self, key: JobKey) -> Vec<u32> {
+        let job = self.jobs.get(key.index()).and_then(Option::as_ref);
+        let node = job.and_then(|job| self.node_at(job.placement.nodes().next()?, self.now));
+        let Some(mut node) = node else { return Vec::new() };
+        node.apply_load();
+        node.tenant(key)
+            .into_iter()
+            .flat_map(|tenant| &tenant.grants)
+            .map(|grant| grant.board)
+            .collect()
     }
 
     fn node_at(&self, id: NodeId, time: Time) -> Option<NodeState> {

@@ -42,8 +42,11 @@ fn a_job_that_holds_a_whole_node_pays_for_all_of_it() {
     let [job] = &advance(&mut world, 150)[..] else { panic!("one job should end") };
     assert_eq!((job.time, job.energy.total()), (Time::from_secs(100), Joules(436.0 * 100.0)));
     let node = world.node(NODE).unwrap();
-    assert_eq!(node.energy.idle, Joules(96.0 * 50.0));
-    assert_eq!((node.time_computing, node.time_idle), (Span::from_secs(100), Span::from_secs(50)));
+    assert_eq!(node.meter.energy.idle, Joules(96.0 * 50.0));
+    assert_eq!(
+        (node.meter.computing, node.meter.idle),
+        (Span::from_secs(100), Span::from_secs(50))
+    );
     assert_eq!(world.cluster().peak_power, Watts(436.0));
 }
 
@@ -247,7 +250,7 @@ fn play(
                 assert!(matches!(outcome, Ok(()) | Err(WorldError::Refused(Refused::NoGpu))));
             }
             Action::Replace => {
-                nodes += world.node(node).unwrap().energy;
+                nodes += world.node(node).unwrap().meter.energy;
                 jobs.extend(world.remove_node(node).unwrap());
                 assert_eq!(world.add_node(&hosts[node.index()]), node);
             }
@@ -255,7 +258,7 @@ fn play(
     }
     world.advance_to(world.now() + Span::from_secs(5), &mut jobs);
     jobs.extend((0..script.len() as u32).filter_map(|key| world.job(JobKey(key))));
-    (0..count).for_each(|id| nodes += world.node(NodeId(id)).unwrap().energy);
+    (0..count).for_each(|id| nodes += world.node(NodeId(id)).unwrap().meter.energy);
     Outcome { jobs, nodes, cluster: world.cluster() }
 }
 

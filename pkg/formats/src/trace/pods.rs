@@ -24,6 +24,7 @@ const LEAST_GPUS: f64 = 0.1;
 
 pub(super) struct Pods {
     base_speed: f64,
+    keeps_templates: bool,
     seen: SeenIds,
     constraints: KnownConstraints,
     /// A gang's symbol is its place in `gangs`.
@@ -50,9 +51,10 @@ pub(super) struct Row {
 }
 
 impl Pods {
-    pub(super) fn new(base_speed: f64) -> Self {
+    pub(super) fn new(base_speed: f64, keeps_templates: bool) -> Self {
         Self {
             base_speed,
+            keeps_templates,
             seen: SeenIds::default(),
             constraints: KnownConstraints::default(),
             gang_names: DefaultStringInterner::new(),
@@ -74,6 +76,7 @@ impl Pods {
         let is_v3 = filled(&record.schema_version) == Some("v3");
         let mut request = record.pod_template.requests.read(is_v3, lines)?;
         request.constraints = self.constraints.of(&record.pod_template, is_v3, lines)?;
+        request.template = self.keeps_templates.then(|| Box::new(record.template()));
         let intent = match (filled(&record.intent_class), &request.constraints) {
             (Some(class), _) => Intent(class.into()),
             (None, Some(constraints)) => constraints.implied_intent(),

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use kwatt_engine::{Ledger, NodeSnapshot, World, WorldError};
-use kwatt_model::{NodeId, Text, Time};
+use kwatt_engine::{JobSnapshot, Meter, NodeSnapshot, World, WorldError};
+use kwatt_model::{Labels, NodeId, Text, Tier, Time};
 use kwatt_physics::{Host, Limit, Onset, Refused};
+use serde::{Deserialize, Serialize};
 
 use super::{NodeReport, Pods};
 
+/// Labels that all fake Nodes may share: that of a ClusterSpec, and the one customary with KWOK.
+pub(super) const POOL_LABELS: [&str; 2] = ["sim.joulie.io/cluster", "type"];
 const IN_THE_WORLD: &str = "a node of the site is in its world";
 
 /// How a node came to be.
@@ -22,59 +25,157 @@ pub enum Origin {
     Request,
 }
 
+/// A Node as an API server lists it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Listing {
+    host: Host,
+    is_fake: bool,
+    tier_label: Option<Text>,
+    pool_labels: Labels,
+}
+
+impl Listing {
+    /// A Node of this hardware, with this metadata.
+    pub fn new(mut host: Host, labels: &Labels, annotations: &Labels) -> Self {
+        // A whole list of these is held at once.
+        host.node.labels.clear();
+        let label = |key: &str| Some((key.to_owned(), labels.get(key)?.clone()));
+        Self {
+            host,
+            is_fake: annotations.get("kwok.x-k8s.io/node").is_some_and(|value| value == "fake"),
+            tier_label: labels.get(Tier::LABEL).map(Text::from),
+            pool_labels: POOL_LABELS.into_iter().filter_map(label).collect(),
+        }
+    }
+
+    /// Gives the hardware, and a way to note the rest on the node that has it.
+    pub(super) fn split(self) -> (Host, impl FnOnce(&mut Node)) {
+        let Self { host, is_fake, tier_label, pool_labels } = self;
+        (host, move |node: &mut Node| {
+            (node.is_fake, node.tier_label, node.pool_labels) = (is_fake, tier_label, pool_labels)
+        })
+    }
+}
+
 /// What controllers have asked of a node. It is kept with the node, so that it goes with the node.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ControlLog {
     /// The last action, as it was sent, and its result.
-    pub last: Option<(Text, &'static str)>,
+    pub last: Option<(Text, Text)>,
     /// When that was, or else when the node was added.
     pub updated: Time,
-    /// How many calls there were of each kind of action with each result.
-    pub counts: BTreeMap<(&'static str, &'static str), u64>,
+    /// How many calls there were, by kind of action and then by result.
+    pub counts: BTreeMap<Text, BTreeMap<Text, u64>>,
+}
+
+/// What a node keeps over a restart.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedNode {
+    pub(super) meter: Meter,
+    limits: Vec<Limit>,
+    controls: ControlLog,
 }
 
 #[derive(Debug)]
 pub(super) struct Node {
     pub(super) id: NodeId,
     pub(super) host: Host,
-    origin: Origin,
+    pub(super) origin: Origin,
+    pub(super) is_fake: bool,
+    /// What the power policy has made of it.
+    pub(super) tier: Option<Tier>,
+    pub(super) tier_label: Option<Text>,
+    /// Those of [`POOL_LABELS`] that it has.
+    pub(super) pool_labels: Labels,
     /// The last limit of each kind, as it was asked for.
     limits: Vec<Limit>,
     controls: ControlLog,
-    /// What it used with the hardware that it had before.
-    former_energy: Ledger,
+    /// What it used with other hardware, or before a restart.
+    former_use: Meter,
     former_classes: BTreeSet<String>,
 }
 
 impl Node {
-    pub(super) fn new(host: Host, origin: Origin, world: &mut World) -> Self {
-        Self {
+    pub(super) fn new(
+        host: Host,
+        origin: Origin,
+        saved: Option<SavedNode>,
+        world: &mut World,
+    ) -> Self {
+        let controls = ControlLog { updated: world.now(), ..ControlLog::default() };
+        let SavedNode { meter, limits, controls } =
+            saved.unwrap_or(SavedNode { controls, ..SavedNode::default() });
+        let mut node = Self {
             id: world.add_node(&host),
             host,
             origin,
-            limits: Vec::new(),
-            controls: ControlLog { updated: world.now(), ..ControlLog::default() },
-            former_energy: Ledger::default(),
+            is_fake: false,
+            tier: None,
+            tier_label: None,
+            pool_labels: Labels::new(),
+            limits,
+            controls,
+            former_use: meter,
             former_classes: BTreeSet::new(),
-        }
+        };
+        node.reapply_limits(world);
+        node
     }
 
-    /// Swaps the hardware. A limit that the new hardware refuses is forgotten.
-    pub(super) fn refit(&mut self, host: Host, world: &mut World) {
-        self.former_energy = self.snapshot(world).energy;
+    /// Takes the place of this node, which has been removed with `meter`, on other hardware.
+    pub(super) fn refit(&mut self, host: Host, meter: Meter, world: &mut World) {
         self.former_classes.insert(self.host.hardware.identity.class.clone());
         self.former_classes.remove(&host.hardware.identity.class);
-        self.remove(world);
-        (self.id, self.host) = (world.add_node(&host), host);
+        (self.id, self.host, self.former_use, self.tier) =
+            (world.add_node(&host), host, meter, None);
+        self.reapply_limits(world);
+    }
+
+    /// A limit that the hardware refuses is forgotten.
+    fn reapply_limits(&mut self, world: &mut World) {
         self.limits.retain(|limit| world.set_limit(self.id, *limit, Onset::Immediate).is_ok());
     }
 
-    pub(super) fn remove(&self, world: &mut World) {
-        world.remove_node(self.id).expect(IN_THE_WORLD);
+    /// Gives the jobs that were still on it.
+    pub(super) fn remove(&self, world: &mut World) -> Vec<JobSnapshot> {
+        world.remove_node(self.id).expect(IN_THE_WORLD)
     }
 
     pub(super) fn settle(&self, world: &mut World) {
         world.settle(self.id).expect(IN_THE_WORLD);
+    }
+
+    pub(super) fn set_limit(
+        &mut self,
+        limit: Limit,
+        onset: Onset,
+        world: &mut World,
+    ) -> Result<(), Refused> {
+        match world.set_limit(self.id, limit, onset) {
+            Err(WorldError::Refused(refused)) => return Err(refused),
+            outcome => outcome.expect(IN_THE_WORLD),
+        }
+        self.limits.retain(|old| mem::discriminant(old) != mem::discriminant(&limit));
+        self.limits.push(limit);
+        Ok(())
+    }
+
+    /// The power-profile label that a fake Node should have, and has not.
+    pub(super) fn missing_label(&self) -> Option<&'static str> {
+        let wanted = self.tier.filter(|_| self.is_fake)?.label_value();
+        (self.tier_label.as_deref() != Some(wanted)).then_some(wanted)
+    }
+
+    pub(super) fn meter(&self, world: &World) -> Meter {
+        self.snapshot(world).meter
+    }
+
+    pub(super) fn save(&self, world: &World) -> SavedNode {
+        SavedNode {
+            meter: self.meter(world),
+            limits: self.limits.clone(),
+            controls: self.controls.clone(),
+        }
     }
 
     pub(super) fn report(&self, pods: &Pods, world: &World) -> NodeReport {
@@ -93,7 +194,7 @@ impl Node {
 
     fn snapshot(&self, world: &World) -> NodeSnapshot {
         let mut snapshot = world.node(self.id).expect(IN_THE_WORLD);
-        snapshot.energy += self.former_energy;
+        snapshot.meter += self.former_use;
         snapshot
     }
 }
@@ -114,19 +215,13 @@ impl NodeMut<'_> {
 
     /// Sets a limit, which takes hold with the hardware's lag.
     pub fn set_limit(&mut self, limit: Limit) -> Result<(), Refused> {
-        match self.world.set_limit(self.node.id, limit, Onset::Lagged) {
-            Err(WorldError::Refused(refused)) => return Err(refused),
-            outcome => outcome.expect(IN_THE_WORLD),
-        }
-        self.node.limits.retain(|old| mem::discriminant(old) != mem::discriminant(&limit));
-        self.node.limits.push(limit);
-        Ok(())
+        self.node.set_limit(limit, Onset::Lagged, self.world)
     }
 
     /// Notes a control call. `kind` and `result` come from fixed sets, so the log cannot grow.
     pub fn log_control(&mut self, action: Text, kind: &'static str, result: &'static str) {
         let log = &mut self.node.controls;
-        (log.last, log.updated) = (Some((action, result)), self.world.now());
-        *log.counts.entry((kind, result)).or_default() += 1;
+        (log.last, log.updated) = (Some((action, result.into())), self.world.now());
+        *log.counts.entry(kind.into()).or_default().entry(result.into()).or_default() += 1;
     }
 }

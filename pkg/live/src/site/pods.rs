@@ -1,23 +1,42 @@
 //! The pods that exist now, indexed by name and by node, and the jobs that stand for them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use kwatt_engine::World;
-use kwatt_model::{Behaviour, Cores, Intent, JobKey, NodeId, Placement, Span, Text, Work};
+use kwatt_engine::{JobSnapshot, World};
+use kwatt_model::{Behaviour, Cores, Intent, JobKey, NodeId, Placement, Span, Text, Time, Work};
+use kwatt_workload::{PodPhase, PodTag, Usage};
+use serde::{Deserialize, Serialize};
 use slab::Slab;
 
-/// All that matters of a pod that is bound to a node.
+/// All that matters of a pod.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pod {
-    /// Its node's name.
+    /// Tells it from an earlier pod of the same name.
+    pub uid: Text,
+    /// Its node's name; empty until it is bound.
     pub node: Text,
+    /// Its phase.
+    pub phase: PodPhase,
     /// Its class.
     pub intent: Intent,
-    /// What it asks of the node, once it runs.
-    pub load: Option<PodLoad>,
+    /// What it asks of its node while it runs.
+    pub load: PodLoad,
+    /// How long it runs at full speed, if it ends by itself.
+    pub duration: Option<Span>,
+    /// Whether it carries the annotation that its work is done.
+    pub is_marked_complete: bool,
+    /// What it says of the run that created it.
+    pub tag: Option<PodTag>,
 }
 
-/// Work that goes on for as long as its pod runs.
+impl Pod {
+    /// Whether it holds, or waits for, a place on a node.
+    pub(super) fn is_active(&self) -> bool {
+        !matches!(self.phase, PodPhase::Terminating | PodPhase::Ended)
+    }
+}
+
+/// What a pod holds, and how it uses that.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct PodLoad {
     /// The cores held.
@@ -26,6 +45,13 @@ pub struct PodLoad {
     pub gpus: u32,
     /// How it uses them.
     pub behaviour: Behaviour,
+}
+
+impl PodLoad {
+    /// Work that keeps all that is held busy for `length`.
+    pub(super) fn work(self, length: Span) -> Work {
+        Work { cpu: length, gpu: if self.gpus > 0 { length } else { Span::ZERO } }
+    }
 }
 
 /// The pods of one node.
@@ -37,127 +63,190 @@ pub struct PodCounts {
     pub by_intent: BTreeMap<Intent, usize>,
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Pods {
-    node_of: HashMap<Text, Text>,
-    /// By node, whether or not that node exists, and then by name.
-    residents: HashMap<Text, BTreeMap<Text, Resident>>,
-    /// By node.
-    base_loads: HashMap<Text, Tenancy>,
-    keys: Slab<()>,
+/// The work of a pod that ends by itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Task {
+    /// Up to the start of the pod's present job.
+    pub(super) usage: Usage,
+    /// When the work ran out.
+    pub(super) finished: Option<Time>,
+    /// Whether the pod is then deleted, and not annotated.
+    pub(super) ends_by_deletion: bool,
+}
+
+impl Task {
+    pub(super) fn new(left: Work, ends_by_deletion: bool) -> Self {
+        Self { usage: Usage { left, ..Usage::default() }, finished: None, ends_by_deletion }
+    }
+}
+
+/// How a pod is to stand in the world.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Assignment {
+    /// `None` is a node that is not modelled, where work goes at full speed and draws nothing.
+    pub(super) node: Option<NodeId>,
+    pub(super) load: PodLoad,
+    /// If not, it loads its node until it is stopped.
+    pub(super) makes_progress: bool,
 }
 
 #[derive(Debug)]
-struct Resident {
-    intent: Intent,
-    tenancy: Tenancy,
+pub(super) struct Resident {
+    pub(super) pod: Pod,
+    pub(super) task: Option<Task>,
+    /// Its place in the plan of the present run.
+    pub(super) claim: Option<usize>,
+    /// How often the API server has refused to end it.
+    pub(super) refusals: u8,
+    job: Option<(JobKey, Assignment)>,
 }
 
-/// A load, and its job for as long as it has a node.
+impl Resident {
+    pub(super) fn new(pod: Pod, task: Option<Task>) -> Self {
+        Self { pod, task, claim: None, refusals: 0, job: None }
+    }
+
+    pub(super) fn job(&self) -> Option<JobKey> {
+        self.job.map(|(key, _)| key)
+    }
+
+    /// What its task has done and used up to now.
+    pub(super) fn usage(&self, world: &World) -> Option<Usage> {
+        let mut usage = self.task.as_ref()?.usage;
+        if let Some((key, assignment)) = self.job {
+            add(&mut usage, &world.job(key)?, assignment);
+        }
+        Some(usage)
+    }
+
+    fn book(&mut self, job: &JobSnapshot) {
+        if let (Some((_, assignment)), Some(task)) = (self.job.take(), &mut self.task) {
+            add(&mut task.usage, job, assignment);
+        }
+    }
+}
+
+fn add(usage: &mut Usage, job: &JobSnapshot, assignment: Assignment) {
+    usage.energy += job.energy;
+    if assignment.makes_progress {
+        usage.left = job.work_left;
+    }
+}
+
 #[derive(Debug, Default)]
-struct Tenancy {
-    load: Option<PodLoad>,
-    job: Option<JobKey>,
+pub(super) struct Pods {
+    residents: HashMap<Text, Resident>,
+    /// The names of the active pods on each node, whether or not that node exists.
+    by_node: HashMap<Text, BTreeSet<Text>>,
+    /// By job key, the pod's name. A base load has none.
+    jobs: Slab<Option<Text>>,
+    base_loads: usize,
 }
 
 impl Pods {
-    pub(super) fn names(&self) -> impl Iterator<Item = &Text> {
-        self.node_of.keys()
+    pub(super) fn get(&self, name: &str) -> Option<&Resident> {
+        self.residents.get(name)
     }
 
-    /// `node` is the pod's node, if that exists.
-    pub(super) fn set(&mut self, name: Text, pod: Pod, node: Option<NodeId>, world: &mut World) {
-        let known = self.residents.get_mut(&pod.node).and_then(|pods| pods.get_mut(&name));
-        if let Some(resident) = known.filter(|resident| resident.tenancy.load == pod.load) {
-            resident.intent = pod.intent;
+    pub(super) fn get_mut(&mut self, name: &str) -> Option<&mut Resident> {
+        self.residents.get_mut(name)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Text, &Resident)> {
+        self.residents.iter()
+    }
+
+    /// Takes a pod out of the indexes. Its job, if it has one, goes on.
+    pub(super) fn take(&mut self, name: &str) -> Option<Resident> {
+        let resident = self.residents.remove(name)?;
+        if let Some(names) = self.by_node.get_mut(&resident.pod.node)
+            && names.remove(name)
+            && names.is_empty()
+        {
+            self.by_node.remove(&resident.pod.node);
+        }
+        Some(resident)
+    }
+
+    pub(super) fn put(&mut self, name: Text, resident: Resident) {
+        if resident.pod.is_active() && !resident.pod.node.is_empty() {
+            self.by_node.entry(resident.pod.node.clone()).or_default().insert(name.clone());
+        }
+        self.residents.insert(name, resident);
+    }
+
+    /// Makes the pod's job what `wanted` says. What it has done and used so far is kept.
+    pub(super) fn assign(&mut self, name: &Text, wanted: Option<Assignment>, world: &mut World) {
+        let Some(resident) = self.residents.get_mut(name) else { return };
+        if resident.job.map(|(_, assignment)| assignment) == wanted {
             return;
         }
-        self.remove(&name, world);
-        let mut tenancy = Tenancy { load: pod.load, job: None };
-        if let Some(node) = node {
-            tenancy.start(node, &mut self.keys, world);
+        if let Some(job) = resident.job().and_then(|key| world.stop_job(key)) {
+            self.jobs.remove(job.key.index());
+            resident.book(&job);
         }
-        self.node_of.insert(name.clone(), pod.node.clone());
-        let resident = Resident { intent: pod.intent, tenancy };
-        self.residents.entry(pod.node).or_default().insert(name, resident);
-    }
-
-    pub(super) fn remove(&mut self, name: &str, world: &mut World) {
-        let Some(node) = self.node_of.remove(name) else { return };
-        let Some(residents) = self.residents.get_mut(&node) else { return };
-        if let Some(mut resident) = residents.remove(name) {
-            resident.tenancy.stop(&mut self.keys, world);
-        }
-        if residents.is_empty() {
-            self.residents.remove(&node);
+        if let Some(assignment) = wanted {
+            let left = resident
+                .task
+                .as_ref()
+                .filter(|_| assignment.makes_progress)
+                .map(|task| task.usage.left);
+            let key = JobKey(self.jobs.insert(Some(name.clone())) as u32);
+            start(world, key, left, assignment);
+            resident.job = Some((key, assignment));
         }
     }
 
-    pub(super) fn set_base_load(
-        &mut self,
-        name: &str,
-        id: NodeId,
-        load: PodLoad,
-        world: &mut World,
-    ) {
-        let tenancy = self.base_loads.entry(name.into()).or_default();
-        tenancy.stop(&mut self.keys, world);
-        tenancy.load = Some(load);
-        tenancy.start(id, &mut self.keys, world);
+    /// Books a job whose work has run out, and gives its pod's name.
+    pub(super) fn finish(&mut self, job: &JobSnapshot) -> Option<Text> {
+        let name = self.jobs.remove(job.key.index())?;
+        let resident = self.residents.get_mut(&name)?;
+        resident.book(job);
+        resident.task.as_mut()?.finished = Some(job.time);
+        Some(name)
+    }
+
+    /// Starts work that is no pod, and lasts for as long as its node.
+    pub(super) fn add_base_load(&mut self, node: NodeId, load: PodLoad, world: &mut World) {
+        let key = JobKey(self.jobs.insert(None) as u32);
+        start(world, key, None, Assignment { node: Some(node), load, makes_progress: false });
+        self.base_loads += 1;
+    }
+
+    /// Forgets the base load that was stopped when its node was removed.
+    pub(super) fn forget_base_load(&mut self, key: JobKey) {
+        self.jobs.remove(key.index());
+        self.base_loads -= 1;
     }
 
     /// How many of the world's jobs are no pods.
     pub(super) fn base_loads(&self) -> usize {
-        self.base_loads.values().filter(|tenancy| tenancy.job.is_some()).count()
+        self.base_loads
     }
 
-    /// Starts all that was waiting for this node.
-    pub(super) fn start_on(&mut self, name: &str, id: NodeId, world: &mut World) {
-        self.for_each_on(name, |tenancy, keys| tenancy.start(id, keys, world));
+    pub(super) fn names_on(&self, node: &str) -> impl Iterator<Item = &Text> {
+        self.by_node.get(node).into_iter().flatten()
     }
 
-    /// Stops all that runs on this node, and lets it wait.
-    pub(super) fn stop_on(&mut self, name: &str, world: &mut World) {
-        self.for_each_on(name, |tenancy, keys| tenancy.stop(keys, world));
-    }
-
-    pub(super) fn cores_on(&self, node: &str) -> Cores {
-        let residents = self.residents.get(node).into_iter().flat_map(BTreeMap::values);
-        residents.filter_map(|pod| pod.tenancy.load).map(|load| load.cores).sum()
+    pub(super) fn on(&self, node: &str) -> impl Iterator<Item = &Pod> {
+        self.names_on(node).map(|name| &self.residents[name].pod)
     }
 
     pub(super) fn count_on(&self, node: &str) -> PodCounts {
         let mut counts = PodCounts::default();
-        for resident in self.residents.get(node).into_iter().flat_map(BTreeMap::values) {
-            counts.running += usize::from(resident.tenancy.load.is_some());
-            *counts.by_intent.entry(resident.intent.clone()).or_default() += 1;
+        for pod in self.on(node) {
+            counts.running += usize::from(pod.phase == PodPhase::Running);
+            *counts.by_intent.entry(pod.intent.clone()).or_default() += 1;
         }
         counts
     }
-
-    fn for_each_on(&mut self, node: &str, mut apply: impl FnMut(&mut Tenancy, &mut Slab<()>)) {
-        let residents = self.residents.get_mut(node).into_iter().flat_map(BTreeMap::values_mut);
-        for tenancy in residents.map(|pod| &mut pod.tenancy).chain(self.base_loads.get_mut(node)) {
-            apply(tenancy, &mut self.keys);
-        }
-    }
 }
 
-impl Tenancy {
-    fn start(&mut self, node: NodeId, keys: &mut Slab<()>, world: &mut World) {
-        let Some(PodLoad { cores, gpus, behaviour }) = self.load else { return };
-        let key = JobKey(keys.insert(()) as u32);
-        let work = if gpus > 0 { Work::ENDLESS } else { Work { gpu: Span::ZERO, ..Work::ENDLESS } };
-        world
-            .start_job(key, work, &behaviour, Placement::on(node, cores, gpus))
-            .expect("the key is free and the node exists");
-        self.job = Some(key);
-    }
-
-    fn stop(&mut self, keys: &mut Slab<()>, world: &mut World) {
-        if let Some(key) = self.job.take() {
-            world.stop_job(key);
-            keys.remove(key.index());
-        }
-    }
+fn start(world: &mut World, key: JobKey, left: Option<Work>, assignment: Assignment) {
+    let Assignment { node, load, .. } = assignment;
+    let placement = node.map(|node| Placement::on(node, load.cores, load.gpus)).unwrap_or_default();
+    let work = left.unwrap_or(load.work(Span::FOREVER));
+    world
+        .start_job(key, work, &load.behaviour, placement)
+        .expect("the key is free and the node exists");
 }

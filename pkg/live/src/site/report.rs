@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use kwatt_engine::{ClusterSnapshot, NodeSnapshot};
-use kwatt_model::{Cores, Text, Tier, Time};
+use kwatt_model::{Cores, Joules, Span, Text, Tier, Time};
 
-use super::{ControlLog, Origin, PodCounts};
+use super::{ControlLog, JobCounters, Origin, PodCounts};
 
 /// The cluster and its nodes at one instant.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +15,10 @@ pub struct SiteReport {
     pub cluster: ClusterSnapshot,
     /// Each node, in the order of their names.
     pub nodes: Vec<NodeReport>,
+    /// How much simulated time the control plane is behind.
+    pub lag: Span,
+    /// The pods of all runs so far.
+    pub jobs: JobCounters,
 }
 
 /// One node at one instant.
@@ -51,4 +55,16 @@ pub struct Occupancy {
     pub requested: Cores,
     /// What the power policy has made of it, or else what its label says.
     pub tier: Tier,
+}
+
+/// The energy of one pod.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct PodEnergy {
+    /// The pod, as `namespace/name`.
+    pub pod: Text,
+    /// Its node.
+    pub node: Text,
+    /// What it has used.
+    pub energy: Joules,
 }

@@ -4,6 +4,8 @@ use std::time::Duration;
 use kwatt_model::{Celsius, Cores, Intent, Joules, Watts};
 use kwatt_physics::{Hardware, Limit};
 
+use kwatt_workload::PodPhase;
+
 use super::*;
 use crate::Clock;
 
@@ -20,9 +22,22 @@ fn plain(name: &str) -> Host {
     host(name, Hardware::default())
 }
 
+fn fake(name: &str) -> Listing {
+    Listing::new(plain(name), &[].into(), &[("kwok.x-k8s.io/node".into(), "fake".into())].into())
+}
+
 fn full_pod(node: &str) -> Pod {
     let load = PodLoad { cores: Cores::whole(16), gpus: 0, behaviour: Behaviour::FULL_LOAD };
-    Pod { node: node.into(), intent: Intent::STANDARD, load: Some(load) }
+    Pod {
+        uid: "1".into(),
+        node: node.into(),
+        phase: PodPhase::Running,
+        intent: Intent::STANDARD,
+        load,
+        duration: None,
+        is_marked_complete: false,
+        tag: None,
+    }
 }
 
 fn site_of(names: &[&str]) -> Site {
@@ -58,7 +73,7 @@ fn a_pod_waits_for_its_node_and_outlives_it() {
 #[test]
 fn a_pending_pod_is_counted_and_draws_nothing() {
     let mut site = site_of(&["a"]);
-    site.set_pod("p".into(), Pod { load: None, ..full_pod("a") });
+    site.set_pod("p".into(), Pod { phase: PodPhase::Pending, ..full_pod("a") });
     let pods = read(&mut site, "a").pods;
     assert_eq!((pods.running, pods.by_intent[&Intent::STANDARD]), (0, 1));
     assert_eq!(power(&mut site, "a"), IDLE);
@@ -70,7 +85,7 @@ fn a_relist_heals_missed_deletes_and_moves() {
     site.set_pod("gone".into(), full_pod("a"));
     site.set_pod("moved".into(), full_pod("a"));
     site.replace_pods([("moved".into(), full_pod("b"))].into());
-    site.replace_nodes(["a", "b"].map(|name| (name.into(), plain(name))).into(), Origin::ApiServer);
+    site.replace_nodes(["a", "b"].map(|name| (name.into(), fake(name))).into());
     assert_eq!([power(&mut site, "a"), power(&mut site, "b")], [IDLE, FULL]);
     assert_eq!(read(&mut site, "a").pods, PodCounts::default());
     assert_eq!((site.cluster().nodes, site.cluster().running_jobs), (2, 1));
@@ -113,7 +128,7 @@ fn new_hardware_keeps_energy_pods_and_the_limits_that_apply() {
     (hardware.gpu.cap.min, hardware.identity.class) = (Watts(200.0), "bigger".into());
     site.set_node(host("a", hardware), Origin::ApiServer);
     let after = read(&mut site, "a");
-    assert_eq!(after.snapshot.energy, before.snapshot.energy);
+    assert_eq!(after.snapshot.meter.energy, before.snapshot.energy);
     assert!((after.snapshot.cpu.sensors.average_power.0 - 300.0).abs() < 1e-6);
     assert_eq!(after.snapshot.gpus[1].sensors.cap, Watts(300.0));
     assert_eq!((after.pods.running, after.former_classes.len()), (1, 1));

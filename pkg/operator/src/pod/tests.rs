@@ -17,7 +17,7 @@ fn summarize(extra: Value) -> Result<Option<Pod>, InputError> {
 }
 
 fn load_of(extra: Value) -> PodLoad {
-    summarize(extra).unwrap().unwrap().load.unwrap()
+    summarize(extra).unwrap().unwrap().load
 }
 
 fn container(cpu: &str) -> Value {

@@ -238,7 +238,7 @@ prop_compose! {
     ) -> PodRequest {
         let cores = Cores::from_millis(half_cores * 500);
         let resources = Resources { cores, ..resources(0, memory, gpus) };
-        PodRequest { resources, gpu_resource: gpu.into(), constraints, gang: None }
+        PodRequest { resources, gpu_resource: gpu.into(), constraints, ..PodRequest::default() }
     }
 }
 

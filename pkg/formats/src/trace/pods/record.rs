@@ -22,8 +22,8 @@ pub(super) struct Record<'a> {
     pub(super) schema_version: Option<Str<'a>>,
     pub(super) job_id: Option<Str<'a>>,
     pub(super) workload_id: Option<Str<'a>>,
-    _workload_type: Option<Str<'a>>,
-    _pod_role: Option<Str<'a>>,
+    workload_type: Option<Str<'a>>,
+    pod_role: Option<Str<'a>>,
     pub(super) gang: Option<bool>,
     pub(super) submit_time_offset_sec: Option<f64>,
     pub(super) namespace: Option<Str<'a>>,
@@ -77,6 +77,19 @@ struct Profile {
 }
 
 impl Record<'_> {
+    pub(super) fn template(&self) -> kwatt_model::PodTemplate {
+        let text = |text: &Option<Str>| text.as_deref().unwrap_or_default().into();
+        let json = |json: Option<&RawValue>| json.map_or("", RawValue::get).into();
+        kwatt_model::PodTemplate {
+            workload_id: text(&self.workload_id),
+            workload_type: text(&self.workload_type),
+            role: text(&self.pod_role),
+            node_selector: json(self.pod_template.node_selector),
+            affinity: json(self.pod_template.affinity),
+            tolerations: json(self.pod_template.tolerations),
+        }
+    }
+
     /// What is typical of the record's classes, overridden by its own figures.
     pub(super) fn behaviour(&self, has_gpus: bool) -> Behaviour {
         let (classes, profile) = (&self.workload_class, &self.workload_profile);

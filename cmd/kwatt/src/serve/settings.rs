@@ -1,0 +1,131 @@
+//! The flags of `kwatt serve`, and the variables that stand in for them.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use kwatt_engine::{EcoLevels, PowerPolicy};
+use kwatt_formats::Variables;
+use kwatt_model::BadValue;
+use kwatt_operator::RateLimit;
+
+use super::address::Address;
+use crate::power::{self, PolicyName};
+
+const SPEED: &str = "a number from 0.001 to 100000";
+
+#[derive(Debug, Default, clap::Args)]
+#[command(after_help = "Examples:\n  \
+    kwatt serve --offline --cluster cluster.yaml\n  \
+    kwatt serve --kubelet builtin --speed 60 --power-policy static --state-dir state")]
+pub(crate) struct ServeArgs {
+    /// Where to listen; :PORT is every interface [default: SIM_ADDR, or 127.0.0.1:18080]
+    #[arg(long, value_name = "HOST:PORT")]
+    addr: Option<String>,
+    /// Use no API server
+    #[arg(long)]
+    offline: bool,
+    /// An inventory or a ClusterSpec: the nodes to serve offline, or else the hardware of the
+    /// Nodes with those names
+    #[arg(long, value_name = "FILE")]
+    cluster: Option<PathBuf>,
+    /// Simulated seconds to each real one [default: SIM_SPEED, or 1]
+    #[arg(long, value_name = "X", value_parser = speed)]
+    speed: Option<f64>,
+    /// Keep counters, limits and the run here, and carry on from them [default: SIM_STATE_DIR]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Who keeps fake Nodes Ready and starts their pods [default: SIM_KUBELET, or kwok]
+    #[arg(long)]
+    kubelet: Option<Kubelet>,
+    /// Which fake Nodes are slowed and labelled eco [default: SIM_POWER_POLICY, or none]
+    #[arg(long, value_name = "POLICY")]
+    power_policy: Option<PolicyName>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(super) enum Kubelet {
+    /// kwatt itself
+    Builtin,
+    /// KWOK, with kwatt's Stages
+    Kwok,
+}
+
+pub(super) struct Settings {
+    pub(super) address: Address,
+    pub(super) is_offline: bool,
+    pub(super) cluster: Option<PathBuf>,
+    pub(super) speed: f64,
+    pub(super) state_dir: Option<PathBuf>,
+    pub(super) runs_dir: PathBuf,
+    pub(super) kubelet: Kubelet,
+    pub(super) policy: PowerPolicy,
+    pub(super) eco: EcoLevels,
+    pub(super) rate_limit: RateLimit,
+    pub(super) api: kwatt_api::Settings,
+}
+
+impl Settings {
+    /// A flag beats its variable, but a bad variable is an error even then.
+    pub(super) fn new(args: ServeArgs, variables: &Variables) -> Result<Self> {
+        check_idle_variables(variables)?;
+        let api = kwatt_api::Settings::from_variables(variables)?;
+        let state_dir = args.state_dir.or(variables.path("SIM_STATE_DIR"));
+        let usual_runs_dir = state_dir.as_deref().unwrap_or(api.debug_folder()).join("runs");
+        let policy = variables.parse("SIM_POWER_POLICY", "none, static or queue-aware", word)?;
+        Ok(Self {
+            address: Address::choose(args.addr.as_deref(), variables)?,
+            is_offline: variables.switch("SIM_K8S_POD_WATCH")? == Some(false) || args.offline,
+            cluster: args.cluster,
+            speed: args
+                .speed
+                .or(variables.parse("SIM_SPEED", SPEED, |text| speed(text).ok())?)
+                .unwrap_or(1.0),
+            runs_dir: std::path::absolute(
+                variables.path("SIM_RUNS_DIR").unwrap_or(usual_runs_dir),
+            )?,
+            state_dir,
+            kubelet: args
+                .kubelet
+                .or(variables.parse("SIM_KUBELET", "builtin or kwok", word)?)
+                .unwrap_or(Kubelet::Kwok),
+            policy: power::policy(args.power_policy.or(policy), variables)?,
+            eco: power::eco_levels(variables)?,
+            rate_limit: RateLimit::from_variables(variables)?,
+            api,
+        })
+    }
+}
+
+pub(crate) fn speed(text: &str) -> Result<f64, BadValue> {
+    text.parse()
+        .ok()
+        .filter(|speed| (1e-3..=1e5).contains(speed))
+        .ok_or(BadValue { expected: SPEED })
+}
+
+fn word<T: ValueEnum>(text: &str) -> Option<T> {
+    T::from_str(text, true).ok()
+}
+
+/// The variables that change nothing here. None of them is passed over in silence if it matters.
+fn check_idle_variables(variables: &Variables) -> Result<()> {
+    if variables.switch("SIM_EMULATE")? == Some(true) {
+        bail!("SIM_EMULATE is true, but this version of kwatt has no emulate mode");
+    }
+    // The model is exact between changes and the API server is watched, so neither has any work.
+    variables.interval("SIM_PHYSICS_TICK")?;
+    variables.interval("SIM_POLL_INTERVAL")?;
+    for (name, reason) in [
+        (
+            "SIM_WORKLOAD_STALL_FORCE_COMPLETE",
+            "a stalled job is reported, and never counted as completed",
+        ),
+        ("SIM_WORKLOAD_MAX_DELETES_PER_TICK", "a pod is deleted as soon as its work is done"),
+    ] {
+        if variables.text(name).is_some() {
+            tracing::warn!("ignoring {name}: {reason}");
+        }
+    }
+    Ok(())
+}

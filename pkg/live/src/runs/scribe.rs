@@ -1,0 +1,148 @@
+//! Writes a run's files as it goes, and at its end.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use kwatt_report::replace_file;
+use kwatt_workload::Engine;
+use kwatt_workload::otlp::Export;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::{RunStatus, Runs, results};
+use crate::{RunReport, Site, Stopped};
+
+/// How soon the end of a run is noticed.
+const GLANCE: Duration = Duration::from_millis(100);
+/// How often events are written, and the site is saved.
+const ROUND: Duration = Duration::from_secs(1);
+pub(super) const STATUS_FILE: &str = "status.json";
+const STATUS_FORMAT: &str = "kwatt.run-status/v1";
+
+/// A run's last status, as it is kept in its folder.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredStatus {
+    format: String,
+    #[serde(flatten)]
+    pub(super) status: RunStatus,
+}
+
+impl Runs {
+    /// Keeps the files of runs, and the state folder, up to date for as long as the site runs.
+    pub async fn keep_files(&self) -> Stopped {
+        let (mut round, mut metrics_due) = (Instant::now(), Instant::now());
+        loop {
+            sleep(GLANCE).await;
+            let is_round = round.elapsed() >= ROUND;
+            if is_round {
+                round = Instant::now();
+            }
+            let wants_metrics = is_round && round >= metrics_due;
+            if wants_metrics {
+                metrics_due = round + self.shared.metrics_interval;
+            }
+            if let Err(stopped) = self.write_files(is_round, wants_metrics).await {
+                return stopped;
+            }
+        }
+    }
+
+    async fn write_files(&self, is_round: bool, wants_metrics: bool) -> Result<(), Stopped> {
+        let to_write = move |site: &mut Site| {
+            let (run, record, _) =
+                site.run_in_brief().filter(|(_, record, _)| record.outcome.is_none())?;
+            let has_events = is_round && !run.progress().events.is_empty();
+            let is_due = record.end.is_some() || has_events || wants_metrics;
+            is_due.then(|| site.run_report().zip(RunStatus::of(site)))?
+        };
+        let mut has_ended = false;
+        if let Some((run, status)) = self.site.call(to_write).await? {
+            let (runs, events) = (self.clone(), run.progress.events.len());
+            has_ended = run.record.end.is_some();
+            let write = move || runs.write(&run, status, wants_metrics);
+            let (written, outcome) =
+                tokio::task::spawn_blocking(write).await.map_err(|_| Stopped)?;
+            self.site.call(move |site| site.note_written(events, written, outcome)).await?;
+        }
+        if is_round || has_ended { self.site.save().await } else { Ok(()) }
+    }
+
+    /// Gives the new lengths of the two OTLP files and, at the end of the run, how that went.
+    fn write(
+        &self,
+        run: &RunReport,
+        status: RunStatus,
+        wants_metrics: bool,
+    ) -> ([u64; 2], Option<Result<(), String>>) {
+        let (folder, mut written) = (self.shared.folder.join(&run.plan.id), run.record.written);
+        if run.plan.options.engine == Engine::V1
+            && let Err(error) = append_otlp(&folder.join("otlp"), run, wants_metrics, &mut written)
+        {
+            tracing::warn!("cannot write the OTLP files of run {:?}: {error}", run.plan.id);
+        }
+        let Some(end) = &run.record.end else { return (written, None) };
+        let status =
+            RunStatus { phase: RunStatus::final_phase(status.jobs), ..self.located(status) };
+        let outcome = results::write(&folder, run, end, &self.shared.settings, self.shared.speed)
+            .map_err(io::Error::other)
+            .and_then(|()| {
+                Ok(serde_json::to_vec_pretty(&StoredStatus {
+                    format: STATUS_FORMAT.into(),
+                    status,
+                })?)
+            })
+            .and_then(|json| replace_file(&folder.join(STATUS_FILE), &json));
+        match &outcome {
+            Ok(()) => tracing::info!(
+                "run {:?} has ended; its results are in {}",
+                run.plan.id,
+                folder.display()
+            ),
+            Err(error) => {
+                tracing::error!("run {:?} has ended without results: {error}", run.plan.id)
+            }
+        }
+        (written, Some(outcome.map_err(|error| error.to_string())))
+    }
+}
+
+fn append_otlp(
+    folder: &Path,
+    run: &RunReport,
+    wants_metrics: bool,
+    written: &mut [u64; 2],
+) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let nodes = run.nodes.iter().map(|(name, (host, meter))| {
+        let class = host.as_ref().map_or("", |host| &host.hardware.identity.class);
+        (name.clone(), (class.trim_start_matches("profile:").into(), meter.energy.parts))
+    });
+    let RunReport { plan, progress, elapsed, .. } = run;
+    let export = Export {
+        plan,
+        progress,
+        started: run.record.started_at,
+        elapsed: *elapsed,
+        nodes: &nodes.collect(),
+    };
+    if !progress.events.is_empty() {
+        append(&folder.join("simulator.logs.jsonl"), &export.logs(), &mut written[0])?;
+    }
+    if wants_metrics || run.record.end.is_some() {
+        append(&folder.join("simulator.metrics.jsonl"), &export.metrics(), &mut written[1])?;
+    }
+    Ok(())
+}
+
+/// Whatever lies beyond `length` was written after the last save, and is about to be said again.
+fn append(path: &Path, document: &serde_json::Value, length: &mut u64) -> io::Result<()> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+    let start = file.metadata()?.len().min(*length);
+    file.set_len(start)?;
+    file.seek(SeekFrom::Start(start))?;
+    file.write_all(format!("{document}\n").as_bytes())?;
+    *length = file.stream_position()?;
+    Ok(())
+}

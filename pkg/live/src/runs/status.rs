@@ -1,0 +1,84 @@
+//! A run in a few figures.
+
+use kwatt_model::Span;
+use kwatt_workload::JobTally;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Site, timestamp};
+
+/// Where a run is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunPhase {
+    /// It has jobs left, or its result files are being written.
+    Running,
+    /// Every job has completed or failed.
+    Finished,
+    /// It was finished with jobs left.
+    Aborted,
+}
+
+/// The status of a run. Times are simulated.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunStatus {
+    /// Its name.
+    pub run_id: String,
+    /// Where it is.
+    pub phase: RunPhase,
+    /// When it started, by RFC 3339.
+    pub started_at: String,
+    /// How long it has run.
+    pub elapsed_seconds: f64,
+    /// Whether every job has fallen due.
+    pub all_submitted: bool,
+    /// Whether nothing can move.
+    pub run_stalled: bool,
+    /// Its jobs by state.
+    pub jobs: JobTally,
+    /// How many Jobs or bare pods it creates in all.
+    pub groups: usize,
+    /// The cluster's IT energy while it ran.
+    pub energy_joules: f64,
+    /// The longest that the control plane has kept it waiting.
+    pub longest_lag_seconds: f64,
+    /// The folder of its result files.
+    pub results: String,
+    /// Why those could not be written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl RunStatus {
+    /// The status of the site's run, with `results` left empty.
+    pub(super) fn of(site: &mut Site) -> Option<Self> {
+        let (run, record, cluster) = site.run_in_brief()?;
+        let (plan, progress) = (run.plan(), run.progress());
+        let elapsed: Span = cluster.time - plan.origin;
+        let jobs = progress.tally(plan, elapsed);
+        Some(Self {
+            run_id: plan.id.clone(),
+            phase: if record.outcome.is_some() {
+                Self::final_phase(jobs)
+            } else {
+                RunPhase::Running
+            },
+            started_at: timestamp(record.started_at).to_string(),
+            elapsed_seconds: elapsed.as_secs(),
+            all_submitted: jobs.not_due == 0,
+            run_stalled: progress.is_stalled,
+            jobs,
+            groups: plan.groups.len(),
+            energy_joules: cluster.energy.parts.total().0,
+            longest_lag_seconds: progress.longest_lag.as_secs(),
+            results: String::new(),
+            error: record.outcome.clone().and_then(Result::err),
+        })
+    }
+
+    pub(super) fn final_phase(jobs: JobTally) -> RunPhase {
+        if jobs.incomplete > 0 { RunPhase::Aborted } else { RunPhase::Finished }
+    }
+}

@@ -1,0 +1,69 @@
+//! A power policy, carried out on live nodes.
+
+use kwatt_engine::{EcoLevels, Limits, PowerPolicy, Tiering};
+use kwatt_model::{NodeId, Text, Tier, Time};
+use kwatt_physics::Onset;
+
+use super::{Origin, Pod, Site};
+
+#[derive(Debug)]
+pub(super) struct Tiers {
+    policy: PowerPolicy,
+    eco: EcoLevels,
+    /// The managed nodes in the order of their names. `None` after nodes have come or gone.
+    managed: Option<(Vec<Text>, Tiering)>,
+    pub(super) next_decision: Option<Time>,
+}
+
+impl Site {
+    /// From now on, `policy` sets the limits of the fake Nodes, and labels them.
+    pub fn manage_power(&mut self, policy: PowerPolicy, eco: EcoLevels) {
+        let tiers = Tiers { policy, eco, managed: None, next_decision: None };
+        self.tiers = (policy != PowerPolicy::None).then_some(tiers);
+        self.reconsider_tiers();
+    }
+
+    /// The choice depends only on which nodes there are, not on the order in which they came.
+    pub(super) fn reconsider_tiers(&mut self) {
+        if let Some(tiers) = self.tiers.as_mut().filter(|_| self.is_ready) {
+            (tiers.managed, tiers.next_decision) = (None, Some(self.world.now()));
+        }
+    }
+
+    pub(super) fn decide_tiers(&mut self) {
+        let Some(tiers) = &mut self.tiers else { return };
+        let (names, tiering) = tiers.managed.get_or_insert_with(|| {
+            let managed = self
+                .nodes
+                .iter()
+                .filter(|(_, node)| node.is_fake || node.origin != Origin::ApiServer);
+            let hardware = managed.clone().map(|(_, node)| &*node.host.hardware);
+            (managed.map(|(name, _)| name.clone()).collect(), Tiering::new(tiers.policy, hardware))
+        });
+        let is_urgent = |pod: &Pod| pod.is_active() && pod.intent.is_performance();
+        let demand = self.pods.iter().filter(|(_, resident)| is_urgent(&resident.pod)).count();
+        tiering.decide(demand, |node| self.pods.on(&names[node.index()]).any(is_urgent));
+
+        let mut is_draining = false;
+        for (id, name) in (0..).map(NodeId).zip(names.iter()) {
+            let (tier, Some(node)) = (tiering.tier(id), self.nodes.get_mut(name)) else { continue };
+            is_draining |= tier == Tier::Draining;
+            if node.tier.replace(tier).is_none_or(|old| (old == Tier::Eco) != (tier == Tier::Eco)) {
+                let hardware = &node.host.hardware;
+                for (limit, onset) in
+                    Limits::of_tier(hardware, tier, tiers.eco).each(hardware, Onset::Lagged)
+                {
+                    node.set_limit(limit, onset, &mut self.world)
+                        .expect("a tier's limits fit their hardware");
+                }
+            }
+            if node.missing_label().is_some() {
+                self.orders.label.insert(name.clone());
+            }
+        }
+        // A policy that decides only once must still see its draining nodes through.
+        let for_drains = is_draining.then(|| kwatt_engine::QueueAware::default().interval);
+        tiers.next_decision =
+            tiers.policy.interval().or(for_drains).map(|interval| self.world.now() + interval);
+    }
+}

@@ -1,0 +1,219 @@
+//! The Kubernetes objects of both engines, and how their pods are recognised.
+
+use kwatt_model::{Bytes, Cores, Demand, Labels, Text, Tier};
+use serde_json::{Map, Value, json};
+
+use super::names::slug;
+use super::{Group, Plan};
+use crate::{Engine, IntentStyle, Owner};
+
+/// The label on all that a run creates.
+pub const RUN_LABEL: &str = "sim.joulie.io/run-id";
+const JOB_ID: &str = "sim.joulie.io/jobId";
+const GROUP: &str = "sim.joulie.io/group";
+const RUN: &str = "sim.joulie.io/run";
+const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
+/// Kubernetes allows 256 KiB for all annotations together.
+const LONGEST_ID_LIST: usize = 128 << 10;
+const REQUIRED_TERMS: [&str; 3] =
+    ["nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
+
+/// What a pod says of the run that created it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PodTag {
+    /// The value of [`RUN_LABEL`].
+    pub run: Text,
+    pub(super) job_id: Text,
+    pub(super) group: Text,
+    pub(super) index: usize,
+}
+
+impl PodTag {
+    /// The tag of a pod with this metadata, if a run created it.
+    pub fn read(labels: &Labels, annotations: &Labels) -> Option<Self> {
+        let text = |from: &Labels, key| from.get(key).map(Text::from).unwrap_or_default();
+        (labels.contains_key(RUN_LABEL) || annotations.contains_key(JOB_ID)).then(|| Self {
+            run: text(labels, RUN_LABEL),
+            job_id: text(annotations, JOB_ID),
+            group: text(annotations, GROUP),
+            index: text(annotations, COMPLETION_INDEX).parse().unwrap_or(0),
+        })
+    }
+}
+
+impl Plan {
+    /// The Job or the pod that creates a group.
+    pub fn manifest(&self, group: usize) -> Value {
+        let Group { key, namespace, name, pods, .. } = &self.groups[group];
+        let (first, mut template) = (&self.pods[pods[0]], self.pod_template(pods[0]));
+        let labels = template["metadata"]["labels"].clone();
+        let annotations = &mut template["metadata"]["annotations"];
+        if self.options.engine == Engine::Legacy {
+            annotations["sim.joulie.io/workloadId"] = json!(first.template.workload_id);
+            annotations["sim.joulie.io/workloadType"] = json!(first.template.workload_type);
+            annotations["sim.joulie.io/podRole"] = json!(first.template.role);
+        } else {
+            annotations[GROUP] = json!(key);
+        }
+        let mut object = if self.options.owner == Owner::Pod {
+            annotations[JOB_ID] = json!(first.id);
+            annotations[RUN] = json!(self.id);
+            (template["apiVersion"], template["kind"]) = (json!("v1"), json!("Pod"));
+            template
+        } else {
+            let mut ids =
+                pods.iter().map(|pod| self.pods[*pod].id.as_str()).collect::<Vec<_>>().join(",");
+            ids.truncate(ids.floor_char_boundary(LONGEST_ID_LIST));
+            json!({
+                "apiVersion": "batch/v1",
+                "kind": "Job",
+                "metadata": {"labels": labels, "annotations": {RUN: self.id, "sim.joulie.io/job-ids": ids}},
+                "spec": {
+                    "parallelism": pods.len(),
+                    "completions": pods.len(),
+                    "completionMode": if pods.len() > 1 { "Indexed" } else { "NonIndexed" },
+                    "backoffLimit": 0,
+                    "ttlSecondsAfterFinished": self.options.job_ttl.as_secs() as i64,
+                    "template": template,
+                },
+            })
+        };
+        object["metadata"]["name"] = json!(name);
+        object["metadata"]["namespace"] = json!(namespace);
+        object
+    }
+
+    /// Whether one Job can create both pods.
+    pub(super) fn are_alike(&self, a: usize, b: usize) -> bool {
+        self.namespace_of(self.job_of(a)) == self.namespace_of(self.job_of(b))
+            && self.pod_template(a) == self.pod_template(b)
+    }
+
+    fn pod_template(&self, index: usize) -> Value {
+        let (pod, load) = (&self.pods[index], self.job_of(index).behaviour);
+        let mut labels =
+            json!({"app.kubernetes.io/part-of": "joulie-sim-workload", RUN_LABEL: self.label});
+        let longest = if self.options.engine == Engine::Legacy { 50 } else { 63 };
+        for (key, text) in [
+            ("sim.joulie.io/workload-type", &pod.template.workload_type),
+            ("sim.joulie.io/pod-role", &pod.template.role),
+        ] {
+            if !text.is_empty() {
+                labels[key] = json!(slug(text, longest));
+            }
+        }
+        let percent = |share: f64| format!("{:.1}", 100.0 * share);
+        let mut annotations = json!({
+            "sim.joulie.io/cpu-util-pct": percent(load.cpu_utilization),
+            "sim.joulie.io/gpu-util-pct": percent(load.gpu_utilization),
+            "sim.joulie.io/memory-pressure-pct": percent(load.memory_intensity),
+            "sim.joulie.io/io-intensity": format!("{:.2}", load.io_intensity),
+        });
+        if matches!(self.options.intent, IntentStyle::Annotation | IntentStyle::Both) {
+            annotations["joulie.io/workload-class"] = json!(self.class_of(index));
+        }
+        let mut resources = json!({"requests": {"cpu": cpu(pod.resources.cores), "memory": memory(pod.resources.memory)}});
+        if pod.resources.gpus > 0 {
+            for list in ["requests", "limits"] {
+                resources[list][pod.gpu_resource.as_str()] = json!(pod.resources.gpus.to_string());
+            }
+        }
+        json!({
+            "metadata": {"labels": labels, "annotations": annotations},
+            "spec": {
+                "restartPolicy": "Never",
+                "containers": [{"name": "work", "image": self.options.image, "resources": resources}],
+                "nodeSelector": self.node_selector(index),
+                "tolerations": self.tolerations(index),
+                "affinity": self.affinity(index),
+            },
+        })
+    }
+
+    /// Whether the Nodes are labelled as Joulie's legacy engine expects.
+    fn has_legacy_labels(&self) -> bool {
+        self.target.selector.get("type").is_some_and(|kind| kind == "kwok")
+    }
+
+    fn node_selector(&self, index: usize) -> Map<String, Value> {
+        let pod = &self.pods[index];
+        let labels = self.options.node_selector.as_ref().unwrap_or(&self.target.selector);
+        let mut selector: Map<_, _> =
+            labels.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
+        let vendor = match pod.gpu_resource.as_str() {
+            "nvidia.com/gpu" => Some("10de"),
+            "amd.com/gpu" => Some("1002"),
+            _ => None,
+        };
+        match (self.options.engine, vendor) {
+            (Engine::V1, _) => selector.extend(parsed::<Map<_, _>>(&pod.template.node_selector)),
+            (Engine::Legacy, Some(vendor)) if self.has_legacy_labels() => {
+                selector.insert(
+                    format!("feature.node.kubernetes.io/pci-{vendor}.present"),
+                    json!("true"),
+                );
+            }
+            (Engine::Legacy, _) => {}
+        }
+        selector
+    }
+
+    fn tolerations(&self, index: usize) -> Vec<Value> {
+        let (pod, is_legacy) = (&self.pods[index], self.options.engine == Engine::Legacy);
+        let mut tolerations: Vec<_> = self.options.tolerations.iter().map(|it| json!(it)).collect();
+        if !is_legacy {
+            tolerations.extend(parsed::<Vec<_>>(&pod.template.tolerations));
+        }
+        // These pods have no way to name the taints of a ClusterSpec's GPU Nodes themselves.
+        let is_batch = !matches!(self.job_of(index).demand, Demand::Pod(_));
+        if is_batch || (is_legacy && !self.has_legacy_labels()) {
+            let tolerate = |key| json!({"key": key, "operator": "Exists", "effect": "NoSchedule"});
+            tolerations.extend(["nvidia.com/gpu", "amd.com/gpu"].map(tolerate));
+        }
+        tolerations
+    }
+
+    fn affinity(&self, index: usize) -> Value {
+        let mut affinity: Value = parsed(&self.pods[index].template.affinity);
+        let shows_class = matches!(self.options.intent, IntentStyle::Affinity | IntentStyle::Both);
+        if !(shows_class && self.job_of(index).intent.is_performance()) {
+            return affinity;
+        }
+        let not_eco =
+            json!({"key": Tier::LABEL, "operator": "NotIn", "values": [Tier::Eco.label_value()]});
+        let terms = REQUIRED_TERMS.iter().fold(&mut affinity, |inner, key| &mut inner[key]);
+        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+        if list(terms).is_empty() {
+            *terms = json!([{"matchExpressions": [not_eco]}]);
+        }
+        for term in terms.as_array_mut().into_iter().flatten() {
+            let mut tests = list(&term["matchExpressions"]);
+            // An empty term matches no node, and must stay that way.
+            let is_empty = tests.is_empty() && list(&term["matchFields"]).is_empty();
+            if !is_empty && !tests.contains(&not_eco) {
+                tests.push(not_eco.clone());
+                term["matchExpressions"] = json!(tests);
+            }
+        }
+        affinity
+    }
+}
+
+/// The trace's reader has checked the JSON, so only what is absent or `null` gives the default.
+fn parsed<T: serde::de::DeserializeOwned + Default>(json: &str) -> T {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+fn cpu(cores: Cores) -> String {
+    match cores.as_millis() {
+        millis if millis % 1_000 == 0 => (millis / 1_000).to_string(),
+        millis => format!("{millis}m"),
+    }
+}
+
+fn memory(bytes: Bytes) -> String {
+    match bytes.get().div_ceil(1 << 20) {
+        mebibytes if mebibytes % 1_024 == 0 => format!("{}Gi", mebibytes / 1_024),
+        mebibytes => format!("{mebibytes}Mi"),
+    }
+}
