@@ -128,7 +128,7 @@ fn new_hardware_keeps_energy_pods_and_the_limits_that_apply() {
     (hardware.gpu.cap.min, hardware.identity.class) = (Watts(200.0), "bigger".into());
     site.set_node(host("a", hardware), Origin::ApiServer);
     let after = read(&mut site, "a");
-    assert_eq!(after.snapshot.meter.energy, before.snapshot.energy);
+    assert_eq!(after.snapshot.meter.energy, before.snapshot.meter.energy);
     assert!((after.snapshot.cpu.sensors.average_power.0 - 300.0).abs() < 1e-6);
     assert_eq!(after.snapshot.gpus[1].sensors.cap, Watts(300.0));
     assert_eq!((after.pods.running, after.former_classes.len()), (1, 1));
@@ -139,7 +139,7 @@ fn a_base_load_is_steady_once_ready_and_is_no_pod() {
     let mut site = site_of(&[]);
     site.set_loaded_node(plain("a"), Origin::File, Behaviour::FULL_LOAD);
     site.mark_ready();
-    let SiteReport { cluster, nodes } = site.report();
+    let SiteReport { cluster, nodes, .. } = site.report();
     assert_eq!((cluster.running_jobs, nodes[0].pods.running), (0, 0));
     assert_eq!([cluster.average_power, nodes[0].snapshot.average_power.total()], [FULL; 2]);
 }

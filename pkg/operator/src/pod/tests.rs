@@ -99,15 +99,32 @@ fn annotations_set_the_behaviour_or_are_named_as_bad() {
 }
 
 #[test]
-fn only_bound_and_living_pods_count() {
-    assert_eq!(summarize(json!({"status": {"phase": "Pending"}})).unwrap().unwrap().load, None);
-    for extra in [
-        json!({"spec": {"nodeName": null}}),
-        json!({"status": {"phase": "Succeeded"}}),
-        json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}),
+fn the_phase_tells_waiting_running_and_leaving_pods_apart() {
+    let unscheduled = json!([{"type": "PodScheduled", "status": "False"}]);
+    for (extra, phase) in [
+        (json!({}), PodPhase::Running),
+        (json!({"status": {"phase": "Pending"}}), PodPhase::Pending),
+        (
+            json!({"status": {"phase": "Pending", "conditions": unscheduled}}),
+            PodPhase::Unschedulable,
+        ),
+        (json!({"status": {"phase": "Succeeded"}}), PodPhase::Ended),
+        (json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}), PodPhase::Terminating),
     ] {
-        assert_eq!(summarize(extra), Ok(None));
+        assert_eq!(summarize(extra).unwrap().unwrap().phase, phase);
     }
+}
+
+#[test]
+fn a_pod_with_a_duration_is_a_typical_job() {
+    let lasting =
+        |text| summarize(json!({"metadata": {"annotations": {DURATION_ANNOTATION: text}}}));
+    let pod = lasting("10m").unwrap().unwrap();
+    assert_eq!(
+        (pod.duration.unwrap().as_secs(), pod.load.behaviour.cpu_utilization),
+        (600.0, 0.65)
+    );
+    assert!(lasting("soon").unwrap_err().to_string().contains(DURATION_ANNOTATION));
 }
 
 #[test]
