@@ -6,10 +6,11 @@ use schemars::Schema;
 use schemars::transform::transform_subschemas;
 
 use crate::cluster_spec::ClusterSpec;
+use crate::workload_run::WorkloadRun;
 
 /// The definitions of ClusterSpec and WorkloadRun.
 pub fn definitions() -> Vec<CustomResourceDefinition> {
-    vec![ClusterSpec::crd()]
+    vec![ClusterSpec::crd(), WorkloadRun::crd()]
 }
 
 /// Fits a schema to the API server, which drops unknown fields by itself, knows no unsigned

@@ -14,7 +14,9 @@ mod retry;
 mod status;
 #[cfg(test)]
 mod testing;
+mod workload_run;
 
 pub use cluster_spec::run_cluster_specs;
 pub use definitions::definitions;
 pub use render::{render_nodes, render_yaml};
+pub use workload_run::run_workload_runs;

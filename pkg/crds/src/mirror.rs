@@ -50,7 +50,7 @@ impl<S: PartialEq> Mirror<S> {
         (Self(receiver), feed)
     }
 
-    /// The objects now. This waits for the first list.
+    /// The objects now. This waits for as long as they cannot be listed.
     pub(crate) async fn objects(&mut self) -> Objects<S> {
         loop {
             if let Some(objects) = self.0.borrow_and_update().clone() {
@@ -156,6 +156,8 @@ async fn follow<K, S: PartialEq>(
             Err(error) => tracing::warn!("cannot watch {plural}, will try again: {error}"),
         }
     }
+    // Nobody may go on acting on objects that can no longer be seen.
+    mirror.send_replace(None);
     tokio::time::sleep(PROBE_INTERVAL).await;
 }
 

@@ -15,11 +15,18 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// Notes that it was not possible to do `what`.
     pub(crate) fn note(&mut self, what: impl Display, error: &kube::Error) {
-        self.has_failed = true;
         // It is routine that an object changes or goes between reading and writing it.
-        if !matches!(error, kube::Error::Api(status) if [404, 409].contains(&status.code)) {
-            tracing::warn!("cannot {what}, will try again: {}", why(error));
+        if matches!(error, kube::Error::Api(status) if [404, 409].contains(&status.code)) {
+            self.has_failed = true;
+        } else {
+            self.warn(what, why(error));
         }
+    }
+
+    /// The same, for a failure that is always worth a line in the log.
+    pub(crate) fn warn(&mut self, what: impl Display, why: impl Display) {
+        self.has_failed = true;
+        tracing::warn!("cannot {what}, will try again: {why}");
     }
 }
 
