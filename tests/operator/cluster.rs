@@ -94,18 +94,21 @@ fn an_interrupt_undoes_the_start(lab: &Lab) {
 
 fn up_returns_when_pods_can_be_scheduled(lab: &Lab) {
     let mut up = lab.cluster_command("up --cluster nodes.yaml");
-    let hints = outcome(up.env("SIM_DEFAULT_CAP_W", "123")).unwrap();
+    let hints = outcome(up.env("SIM_EVENT_BUFFER", "1")).unwrap();
     assert!(hints.contains(&lab.url()) && hints.contains("export KUBECONFIG=/"), "{hints}");
 
     // None of this may need a wait.
-    let state = lab.get("/state/rack-1").json()["state"].take();
-    assert_eq!((&state["cpuCapacityCores"], &state["capWatts"]), (&json!(7.0), &json!(123.0)));
+    for node in ["rack-0", "rack-1"] {
+        assert_eq!(lab.get(&format!("/telemetry/{node}")).status, 200);
+        assert_eq!(lab.get(&format!("/state/{node}")).json()["state"]["cpuCapacityCores"], 7.0);
+    }
+    assert_eq!(lab.get("/debug/events").json()["count"], 1);
     lab.apply(GPU_POD);
     wait_until("the pod to run", || lab.object("pod frame")["status"]["phase"] == "Running");
     assert_eq!(lab.object("pod frame")["spec"]["nodeName"], "render");
 
     let from_anywhere = outcome(lab.tool("kubectl").current_dir("/").args(["get", "crds"]));
-    assert!(from_anywhere.unwrap().contains("workloadruns.sim.joulie.io"));
+    assert!(from_anywhere.unwrap().contains("clusterspecs.sim.joulie.io"));
     for secret in ["kubeconfig", "control-plane"] {
         assert_eq!(lab.path(secret).metadata().unwrap().permissions().mode() & 0o077, 0);
     }

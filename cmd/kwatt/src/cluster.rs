@@ -5,11 +5,13 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
 use kwatt_cluster::{Component, Extender, Fleet, NodeCount, Settings, Simulator};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 
-use crate::console;
+use crate::power::PolicyName;
+use crate::{console, serve};
 
 const SMALL_CLUSTER: &str = include_str!("../../../simcluster/clusters/small.yaml");
 
@@ -35,14 +37,14 @@ pub(crate) struct UpArgs {
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
     /// Simulated seconds in a real second [default: SIM_SPEED, or 1]
-    #[arg(long, value_name = "X")]
-    speed: Option<String>,
+    #[arg(long, value_name = "X", value_parser = serve::speed)]
+    speed: Option<f64>,
     /// The scheduler's extender: kwatt's own, or the one below a URL
     #[arg(long, value_name = "builtin|URL")]
     extender: Option<Extender>,
-    /// none, static or queue-aware [default: SIM_POWER_POLICY, or none]
+    /// Which Nodes are slowed and labelled eco [default: SIM_POWER_POLICY, or none]
     #[arg(long, value_name = "POLICY")]
-    power_policy: Option<String>,
+    power_policy: Option<PolicyName>,
     /// Start only the control plane: no kwatt, CRDs or Nodes
     #[arg(long, conflicts_with_all = ["cluster", "speed", "power_policy"])]
     bare: bool,
@@ -123,11 +125,11 @@ fn simulator(args: &UpArgs, variables: &Variables) -> Result<Simulator> {
         Some(file) => Fleet::read(&resolver, file)?,
         None => Fleet::parse(&resolver, "small.yaml", SMALL_CLUSTER)?,
     };
-    let mut variables = variables_of_kwatt(variables);
-    for (name, value) in [("SIM_SPEED", &args.speed), ("SIM_POWER_POLICY", &args.power_policy)] {
-        variables.extend(value.clone().map(|value| (name.to_owned(), value)));
-    }
-    Ok(Simulator { fleet, flags: Vec::new(), variables })
+    let speed = args.speed.map(|speed| format!("--speed={speed}"));
+    let policy = args.power_policy.and_then(|policy| policy.to_possible_value());
+    let policy = policy.map(|policy| format!("--power-policy={}", policy.get_name()));
+    let flags = speed.into_iter().chain(policy).collect();
+    Ok(Simulator { fleet, flags, variables: variables_of_kwatt(variables) })
 }
 
 fn variables_of_kwatt(variables: &Variables) -> BTreeMap<String, String> {

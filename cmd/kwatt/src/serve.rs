@@ -18,8 +18,8 @@ use kwatt_sched::{Backfill, Priority, Rules};
 use tokio::signal::unix::{SignalKind, signal};
 
 use leading::{Candidate, Duties};
-pub(crate) use settings::ServeArgs;
 use settings::Settings;
+pub(crate) use settings::{ServeArgs, speed};
 
 /// The site is one task and answers are small, so more threads would only cost memory.
 const WORKER_THREADS: usize = 2;

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
-use ureq::http::Request;
+use ureq::http::{Request, Uri};
 
 use crate::Result;
 use crate::error::During;
@@ -26,10 +26,20 @@ pub(crate) struct ApiServer(Client);
 impl ApiServer {
     /// Fails until the server has made its certificate.
     pub(crate) async fn of(folder: &Folder) -> Result<Self, String> {
+        Self::at(folder, None).await
+    }
+
+    /// Asks the API server at `url`, or the scheduler, which has the same certificate.
+    pub(crate) async fn readiness(folder: &Folder, url: &str) -> Result<String, String> {
+        Self::at(folder, Some(url.parse().map_err(describe)?)).await?.get("/readyz").await
+    }
+
+    async fn at(folder: &Folder, url: Option<Uri>) -> Result<Self, String> {
         let kubeconfig = Kubeconfig::read_from(folder.own_kubeconfig()).map_err(describe)?;
         let options = KubeConfigOptions::default();
         let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
         let mut config = config.map_err(describe)?;
+        config.cluster_url = url.unwrap_or(config.cluster_url);
         config.proxy_url = None;
         Client::try_from(config).map(Self).map_err(describe)
     }

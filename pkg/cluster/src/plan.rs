@@ -38,7 +38,8 @@ pub(crate) fn prepare(
     programs: &BTreeMap<Component, PathBuf>,
     settings: &Settings,
 ) -> Result<BTreeMap<Component, Step>> {
-    let (etcd, peers, api, kwatt) = (Port::any()?, Port::any()?, Port::any()?, Port::any()?);
+    let (etcd, peers, api) = (Port::any()?, Port::any()?, Port::any()?);
+    let (scheduler, kwatt) = (Port::any()?, Port::any()?);
     let (etcd_url, api_url, kwatt_url) = (etcd.url("http"), api.url("https"), kwatt.url("http"));
     write_credentials(folder, &api_url)?;
     let extender = settings.extender.as_ref().map(|extender| match extender {
@@ -63,11 +64,13 @@ pub(crate) fn prepare(
     };
     let etcd_flags = etcd_flags(&programs[&Component::Etcd], &etcd_url, &peers.url("http"));
     let api_flags = api_server_flags(api.address, &etcd_url);
+    let (scheduler_flags, scheduler_url) =
+        (scheduler_flags(scheduler.address), scheduler.url("https"));
     let mut steps = BTreeMap::from([
         step(Component::Etcd, &etcd_flags, Some(etcd_url), vec![etcd, peers]),
         step(Component::ApiServer, &api_flags, Some(api_url), vec![api]),
         step(Component::ControllerManager, &controller_manager_flags(), None, vec![]),
-        step(Component::Scheduler, "--config=scheduler.json --secure-port=0", None, vec![]),
+        step(Component::Scheduler, &scheduler_flags, Some(scheduler_url), vec![scheduler]),
     ]);
     if let Some(simulator) = &settings.simulator {
         write_private(&folder.url(), &format!("{kwatt_url}\n"))?;
@@ -159,6 +162,16 @@ fn controller_manager_flags() -> String {
     )
 }
 
+fn scheduler_flags(address: SocketAddr) -> String {
+    // It listens only to say when it is ready, and borrows a certificate that we already trust.
+    format!(
+        "--config=scheduler.json --bind-address={} --secure-port={} \
+         --tls-cert-file=pki/apiserver.crt --tls-private-key-file=pki/apiserver.key",
+        address.ip(),
+        address.port(),
+    )
+}
+
 fn scheduler_config(extender_url: Option<&str>) -> Value {
     let mut config = json!({
         "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -185,7 +198,8 @@ fn scheduler_config(extender_url: Option<&str>) -> Value {
 
 fn kwatt_launch(folder: &Folder, simulator: &Simulator, address: SocketAddr) -> Result<Launch> {
     let text = |path: PathBuf| path.display().to_string();
-    let mut arguments = vec!["serve".to_owned(), format!("--addr={address}")];
+    let mut arguments =
+        vec!["serve".into(), "--kubelet=builtin".into(), format!("--addr={address}")];
     arguments.extend(simulator.flags.iter().cloned());
     if let Some(inventory) = simulator.fleet.inventory() {
         let copy = folder.private().join("inventory.yaml");
@@ -194,9 +208,6 @@ fn kwatt_launch(folder: &Folder, simulator: &Simulator, address: SocketAddr) -> 
     }
     let defaults = [
         ("KUBECONFIG", text(folder.own_kubeconfig())),
-        // Under the same name, a kwatt that is started again need not wait for its own Lease.
-        ("POD_NAME", "kwatt-cluster".to_owned()),
-        ("SIM_KUBELET", "builtin".to_owned()),
         ("SIM_DEBUG_PERSIST_DIR", text(folder.lasting("debug"))),
         ("SIM_RUNS_DIR", text(folder.lasting("runs"))),
         ("SIM_STATE_DIR", text(folder.private().join("kwatt"))),

@@ -101,8 +101,8 @@ impl Starter<'_> {
         let Some(url) = url else { return Ok(()) };
         let answers = async || match component {
             Component::Etcd => http::get(format!("{url}/health")).await,
-            Component::ApiServer => ApiServer::of(self.folder).await?.get("/readyz").await,
-            _ => http::get(format!("{url}/healthz")).await,
+            Component::Kwatt => http::get(format!("{url}/healthz")).await,
+            _ => ApiServer::readiness(self.folder, &url).await,
         };
         self.wait_for(component.name(), answers).await.map(drop)
     }
