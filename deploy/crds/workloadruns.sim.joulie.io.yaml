@@ -310,7 +310,7 @@ spec:
                 nullable: true
                 type: string
               startedAt:
-                description: When it started, by RFC 3339.
+                description: When it started by the simulated clock, as RFC 3339.
                 nullable: true
                 type: string
             type: object

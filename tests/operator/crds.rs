@@ -27,7 +27,7 @@ fn resources_become_nodes_and_runs() {
     a_spec_grows_around_a_foreign_node(&lab);
     an_edit_keeps_what_others_have_set(&lab);
     an_invalid_edit_leaves_the_nodes(&lab);
-    a_restart_writes_nothing(&lab);
+    a_restart_writes_nothing_and_a_run_goes_on(&lab);
     a_deleted_spec_takes_only_its_own_nodes(&lab);
 
     assert_eq!(identity(&lab.object("node lab-cpu-4")), foreign);
@@ -64,7 +64,7 @@ fn invalid_runs_name_their_field(lab: &Lab) {
         assert_warned(lab, "workloadrun", name, "Valid", field);
     }
 
-    lab.apply(&run("ttl", json!({"trace": {"inline": SHORT_JOB}, "options": {"jobTTL": "1m"}})));
+    lab.apply(&run("ttl", json!({"trace": {"inline": SHORT_JOB}, "options": {"jobTTL": "1h"}})));
     await_state(lab, "workloadrun/ttl", "condition=Complete");
 }
 
@@ -146,7 +146,9 @@ fn an_invalid_edit_leaves_the_nodes(lab: &Lab) {
     await_state(lab, "clusterspec/lab", "condition=Ready");
 }
 
-fn a_restart_writes_nothing(lab: &Lab) {
+fn a_restart_writes_nothing_and_a_run_goes_on(lab: &Lab) {
+    lab.apply(&run("long", json!({"trace": {"inline": ENDLESS_JOB}})));
+    await_state(lab, "workloadrun/long", "jsonpath={.status.jobs.running}=1");
     let (before, jobs) = (applies(lab), lab.kubectl("get jobs --output=name"));
     lab.stop("kwatt");
     lab.start("kwatt");
@@ -155,12 +157,15 @@ fn a_restart_writes_nothing(lab: &Lab) {
     lab.apply(&run("zz", json!({"trace": {}})));
     await_state(lab, "clusterspec/zz workloadrun/zz", "condition=Valid=False");
     assert_eq!((applies(lab), lab.kubectl("get jobs --output=name")), (before + 2.0, jobs));
+
+    assert_eq!(lab.post("/sim/v1/runs/current/finish", "").status, 200);
+    await_state(lab, "workloadrun/long", "jsonpath={.status.phase}=Aborted");
 }
 
 fn a_deleted_spec_takes_only_its_own_nodes(lab: &Lab) {
     lab.kubectl("delete clusterspec lab");
     wait_until("its Nodes to go", || nodes_of_lab(lab).is_empty());
-    assert_ne!(ambient(lab), 27.0);
+    wait_until("its facility to go", || ambient(lab) != 27.0);
 }
 
 #[test]

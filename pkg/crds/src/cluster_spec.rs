@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use kube::api::DynamicObject;
+use kube::api::{DynamicObject, ListParams};
 use kube::core::PartialObjectMeta;
 use kube::{Api, Client, ResourceExt};
 use kwatt_hardware::Resolver;
@@ -62,6 +62,15 @@ pub async fn run_cluster_specs(
         tokio::select! { never = feed_nodes => never, never = passes => never }
     };
     tokio::select! { never = feed_specs => never, never = control => never }
+}
+
+/// Whether some spec's Nodes are still being written. Specs that cannot be listed have none.
+pub(crate) async fn is_any_underway(client: &Client) -> bool {
+    let specs = untyped::<ClusterSpec>(client, None).list(&ListParams::default()).await;
+    specs.into_iter().flatten().any(|spec| {
+        let seen = status::read::<Status>(&spec).observed_generation;
+        spec.metadata.deletion_timestamp.is_none() && seen != spec.metadata.generation
+    })
 }
 
 /// Every Node, with a summary if a ClusterSpec owns it.

@@ -13,6 +13,7 @@ use kwatt_live::{RunError, RunPhase, Runs};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use crate::cluster_spec;
 use crate::mirror::{Mirror, Objects, key, trimmed, untyped};
 use crate::retry::{Outcome, Retry};
 use crate::status::{self, Finding};
@@ -141,6 +142,10 @@ impl Controller {
         };
         let latest = self.runs.status(None).await;
         if is_turn_taken || latest.is_ok_and(|latest| latest.phase == RunPhase::Running) {
+            return Ok(Standing::Queued);
+        }
+        // A run that is applied along with its cluster is meant for the whole of it.
+        if cluster_spec::is_any_underway(&self.client).await {
             return Ok(Standing::Queued);
         }
         if !has_finalizer(run) {

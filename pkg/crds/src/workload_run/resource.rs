@@ -69,7 +69,7 @@ pub(crate) struct Status {
     /// Its name in the run API and in its results, once it has started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) run_id: Option<String>,
-    /// When it started, by RFC 3339.
+    /// When it started by the simulated clock, as RFC 3339.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) started_at: Option<String>,
     /// Its jobs by state.

@@ -11,7 +11,7 @@ const QUEUED: &str = "Queued";
 /// How a run stands.
 #[derive(Debug)]
 pub(super) enum Standing {
-    /// Another run has its turn first.
+    /// Another run has its turn first, or a ClusterSpec's Nodes are still being written.
     Queued,
     /// It cannot start yet.
     Held(Finding),
@@ -50,7 +50,9 @@ impl Standing {
         let (phase, reason, message) = match self {
             Self::Held(finding) => return (Phase::Pending, finding.clone()),
             Self::Refused(finding) => return (Phase::Failed, finding.clone()),
-            Self::Queued => (Phase::Pending, QUEUED, "another run has its turn first"),
+            Self::Queued => {
+                (Phase::Pending, QUEUED, "it waits for another run, or for a ClusterSpec's Nodes")
+            }
             Self::Started(started) => match (started.phase, &started.error) {
                 (_, Some(error)) => (Phase::Failed, "NoResults", error.as_str()),
                 (RunPhase::Running, _) if started.run_stalled => {
