@@ -278,7 +278,8 @@ impl Run {
 
     /// Kubernetes has ended a pod whose work is done, or has refused to.
     pub fn confirm(&mut self, pod: usize, now: Span, is_ended: bool) {
-        let waited = now - self.progress.pod(pod).ended.unwrap_or(now);
+        let record = self.progress.pod(pod);
+        let waited = now - record.ended.filter(|_| !record.state.is_final()).unwrap_or(now);
         self.progress.longest_lag = self.progress.longest_lag.max(waited);
         self.end(
             pod,

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use kwatt_engine::{EcoLevels, PowerPolicy};
 use kwatt_model::{Celsius, Cores, Intent, Joules, Watts};
 use kwatt_physics::{Hardware, Limit};
 
@@ -169,4 +170,97 @@ async fn the_task_follows_the_clock_and_ends_with_its_handles() {
     assert_eq!(cluster.energy.parts.total(), Joules(3_600.0 * IDLE.0));
     drop(handle);
     task.await.unwrap();
+}
+
+fn timed_pod(node: &str, seconds: i64) -> Pod {
+    Pod { duration: Some(Span::from_secs(seconds)), ..full_pod(node) }
+}
+
+fn ready_site(listings: impl IntoIterator<Item = Listing>) -> Site {
+    let mut site = site_of(&[]);
+    listings.into_iter().for_each(|listing| site.set_listed_node(listing));
+    site.mark_ready();
+    site
+}
+
+/// The pods that are to be ended by `seconds`, with their ends and energies.
+fn completions(site: &mut Site, seconds: i64) -> Vec<(Text, Time, Joules)> {
+    site.advance_to(Time::from_secs(seconds));
+    let describe = |order| match order {
+        Order::Complete { pod, time, energy, .. } => (pod, time, energy),
+        other => panic!("{other:?}"),
+    };
+    site.take_orders(usize::MAX).into_iter().map(describe).collect()
+}
+
+#[test]
+fn a_pod_with_a_duration_ends_on_a_fake_node_only() {
+    let mut site = ready_site([fake("a"), Listing::new(plain("real"), &[].into(), &[].into())]);
+    site.set_pod("p".into(), timed_pod("a", 10));
+    site.set_pod("q".into(), timed_pod("real", 10));
+    assert_eq!(completions(&mut site, 99), [("p".into(), Time::from_secs(10), Joules(4_200.0))]);
+    assert_eq!([power(&mut site, "a"), power(&mut site, "real")], [IDLE, FULL]);
+    site.replace_pods([("p".into(), timed_pod("a", 10))].into());
+    assert_eq!(completions(&mut site, 199), []);
+}
+
+#[test]
+fn a_restored_site_carries_on_with_its_work_meters_and_limits() {
+    let mut site = ready_site([fake("a")]);
+    site.set_pod("p".into(), timed_pod("a", 100));
+    site.node("a").unwrap().set_limit(Limit::CpuCap(Watts(1_000.0))).unwrap();
+    site.advance_to(Time::from_secs(40));
+    let saved = serde_json::to_string(&site.save()).unwrap();
+
+    let mut site = Site::new(Time::from_secs(1_000), Facility::default());
+    site.restore(serde_json::from_str(&saved).unwrap());
+    site.set_pod("p".into(), timed_pod("a", 100));
+    site.set_listed_node(fake("a"));
+    site.mark_ready();
+    assert_eq!(
+        completions(&mut site, 1_060),
+        [("p".into(), Time::from_secs(1_060), Joules(42_000.0))]
+    );
+    let node = read(&mut site, "a").snapshot;
+    assert_eq!((node.meter.energy, node.cpu.sensors.cap), (site.cluster().energy, Watts(1_000.0)));
+    assert_eq!(node.meter.energy.jobs, Joules(42_000.0));
+}
+
+#[test]
+fn a_policy_slows_and_labels_fake_nodes_and_asks_only_once() {
+    let mut site = site_of(&[]);
+    site.manage_power(PowerPolicy::Static { performance_share: 0.5 }, EcoLevels::default());
+    site.set_listed_node(Listing::new(plain("a-real"), &[].into(), &[].into()));
+    let labelled = [(Tier::LABEL.into(), "performance".into())].into();
+    site.set_listed_node(fake("c"));
+    site.set_listed_node(Listing::new(
+        plain("b"),
+        &labelled,
+        &[("kwok.x-k8s.io/node".into(), "fake".into())].into(),
+    ));
+    site.mark_ready();
+    let orders = site.take_orders(usize::MAX);
+    assert!(
+        matches!(&orders[..], [Order::Label { node, value: "eco" }] if node == "c"),
+        "{orders:?}"
+    );
+    assert_eq!(
+        ["a-real", "b", "c"].map(|name| read(&mut site, name).snapshot.cpu.clock),
+        [1.0, 1.0, 0.6]
+    );
+    site.advance_to(Time::from_secs(9_999));
+    assert!(!site.has_orders());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_faster_clock_ends_work_sooner_at_the_same_simulated_time() {
+    let (clock, began) = (Clock::starting_now().at_speed(60.0), tokio::time::Instant::now());
+    let mut site = Site::new(clock.now(), Facility::default());
+    site.set_listed_node(fake("a"));
+    site.set_pod("p".into(), timed_pod("a", 600));
+    site.mark_ready();
+    let (site, _task) = crate::start(site, clock);
+    site.orders_ready().await;
+    assert_eq!(began.elapsed().as_secs(), 10);
+    assert_eq!(site.call(|site| site.age().as_secs().round()).await, Ok(600.0));
 }
