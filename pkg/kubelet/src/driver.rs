@@ -10,14 +10,14 @@ use futures_util::stream::FuturesUnordered;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{Config, watcher};
+use kube::runtime::watcher::Config;
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::kubelet::{Kubelet, PodKey, Write};
 use crate::lease::Tenure;
 use crate::slim::{Node, Pod};
+use crate::watch;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -31,10 +31,8 @@ enum Failure {
 /// Plays the kubelet of every Node annotated `kwok.x-k8s.io/node: fake` whose Lease nobody else
 /// renews. Only one replica may call this at a time, and `identity` names it in the Leases.
 pub async fn run(client: Client, identity: String) -> Infallible {
-    let bound = Config::default().fields("spec.nodeName!=");
-    let nodes = watcher(Api::<Node>::all(client.clone()), Config::default());
-    let pods = watcher(Api::<Pod>::all(client.clone()), bound);
-    let (mut nodes, mut pods) = (pin!(nodes.default_backoff()), pin!(pods.default_backoff()));
+    let mut nodes = pin!(watch::events(&client, Config::default()));
+    let mut pods = pin!(watch::events(&client, Config::default().fields("spec.nodeName!=")));
     let mut kubelet = Kubelet::new(Instant::now());
     let mut in_flight = FuturesUnordered::new();
     let mut is_cut_off = false;
@@ -44,14 +42,8 @@ pub async fn run(client: Client, identity: String) -> Infallible {
         }
         let due = kubelet.next_due();
         tokio::select! {
-            Some(event) = nodes.next() => match event {
-                Ok(event) => kubelet.on_node(event, Instant::now()),
-                Err(error) => tracing::warn!("the kubelet cannot watch Nodes for now: {error}"),
-            },
-            Some(event) = pods.next() => match event {
-                Ok(event) => kubelet.on_pod(event, Instant::now()),
-                Err(error) => tracing::warn!("the kubelet cannot watch pods for now: {error}"),
-            },
+            Some(event) = nodes.next() => kubelet.on_node(event, Instant::now()),
+            Some(event) = pods.next() => kubelet.on_pod(event, Instant::now()),
             Some((write, outcome)) = in_flight.next() => match outcome {
                 Ok(tenure) => {
                     is_cut_off = false;

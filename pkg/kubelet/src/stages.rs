@@ -133,3 +133,61 @@ fn sets_phase(effect: &Value, phase: &str) -> bool {
 fn deletes(effect: &Value) -> bool {
     effect["delete"] == true || effect.as_array().is_some_and(|steps| steps.iter().any(deletes))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn shipped() -> BTreeMap<String, Value> {
+        let text = include_str!("../../../deploy/kwok/pods.yaml");
+        let stages: Vec<DynamicObject> = serde_saphyr::from_multiple(text).unwrap();
+        stages.into_iter().map(|mut it| (it.name_any(), it.data["spec"].take())).collect()
+    }
+
+    fn check(specs: &BTreeMap<String, Value>) -> Vec<String> {
+        warnings(&specs.iter().map(|(name, spec)| (name.clone(), spec)).collect())
+            .into_iter()
+            .collect()
+    }
+
+    #[test]
+    fn a_pod_complete_that_does_not_wait_draws_both_warnings() {
+        let mut specs = shipped();
+        assert_eq!(check(&specs), [""; 0]);
+        specs.get_mut("pod-complete").unwrap()["selector"]["matchAnnotations"].take();
+        let [missing, early] = check(&specs).try_into().unwrap();
+        assert!(missing.starts_with("no KWOK Stage completes"), "{missing}");
+        assert!(early.contains("Stage pod-complete ends") && early.contains(FIX), "{early}");
+    }
+
+    #[test]
+    fn any_way_of_ending_a_live_pod_is_named() {
+        let only = |expression: Value| json!({"matchExpressions": [expression]});
+        let phase = |it: &str| json!({"key": ".status.phase", "operator": "In", "values": [it]});
+        let deletion = |it: &str| json!({"key": ".metadata.deletionTimestamp", "operator": it});
+        let cel = |it: &str| only(json!({"cel": {"expression": it}}));
+        let patch = |template: &str| json!([{"patch": {"template": template}}]);
+        let delete = || json!([{"delete": true}]);
+        for (selector, steps, is_named) in [
+            (json!({}), patch("phase: 'Failed'"), true),
+            (json!({}), patch(r#"{"phase": "Succeeded"}"#), true),
+            (json!({}), patch("phase: Running\nreason: Succeeded"), false),
+            (Value::Null, delete(), false),
+            (only(phase("Running")), delete(), true),
+            (only(phase("Succeeded")), delete(), false),
+            (only(deletion("DoesNotExist")), delete(), true),
+            (only(json!({"jq": deletion("Exists")})), delete(), false),
+            (cel("has(self.metadata.deletionTimestamp)"), delete(), false),
+            (cel("!has(self.metadata.deletionTimestamp)"), delete(), true),
+        ] {
+            let spec =
+                json!({"resourceRef": {"kind": "Pod"}, "selector": selector, "steps": steps});
+            let mut specs = shipped();
+            specs.insert("mine".into(), spec.clone());
+            let found = check(&specs).concat();
+            assert_eq!(found.contains("kubectl delete stage mine"), is_named, "{spec}");
+        }
+    }
+}
