@@ -160,7 +160,7 @@ def main() -> int:
     parser.add_argument("--nodes", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--pods", type=int, default=5000, help="default: %(default)s")
     parser.add_argument(
-        "--duration", type=int, default=180, help="of a pod in seconds; default: %(default)s"
+        "--duration", type=int, default=240, help="of a pod in seconds; default: %(default)s"
     )
     arguments = parser.parse_args()
     if arguments.nodes < 4 or arguments.pods < 1 or arguments.duration < 1:

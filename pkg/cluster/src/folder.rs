@@ -15,6 +15,7 @@ use crate::error::{During, if_found};
 use crate::process::{Launch, Process};
 use crate::{Component, Error, Result};
 
+const START_MARK: &str = "--- started by kwatt cluster ---";
 const TAIL_LINES: usize = 15;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -153,10 +154,13 @@ impl Folder {
         fs::rename(draft, &file).during_on("write", &file)
     }
 
-    /// A component's log, to be added to.
+    /// A component's log, in which a line now divides what earlier starts wrote from what is to come.
     pub(crate) fn open_log(&self, component: Component) -> Result<File> {
         let log = self.log(component);
-        File::options().create(true).append(true).open(&log).during_on("open", &log)
+        let mut file =
+            File::options().create(true).append(true).open(&log).during_on("open", &log)?;
+        writeln!(file, "{START_MARK}").during_on("write", &log)?;
+        Ok(file)
     }
 
     /// The error for a component that has ended, with its last words.
@@ -164,7 +168,8 @@ impl Folder {
         let log = self.log(component);
         let bytes = fs::read(&log).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
-        let lines: Vec<_> = text.lines().collect();
+        let lines: Vec<_> =
+            text.rsplit(START_MARK).take(1).flat_map(|last| last.trim().lines()).collect();
         let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
         Error::Ended { component, log, tail }
     }
@@ -202,6 +207,17 @@ mod tests {
         write_private(&folder.kubeconfig(), "stale").unwrap();
         folder.claim().unwrap();
         assert!(!folder.kubeconfig().exists());
+    }
+
+    #[test]
+    fn last_words_are_those_of_the_latest_start() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::create(dir.path()).unwrap();
+        folder.claim().unwrap();
+        for words in ["all is well", "out of disk"] {
+            writeln!(folder.open_log(Component::Etcd).unwrap(), "{words}").unwrap();
+        }
+        assert!(folder.obituary(Component::Etcd).to_string().ends_with("etcd.log:\nout of disk"));
     }
 
     #[test]
