@@ -67,12 +67,12 @@ impl Candidate {
                 Kubelet::Kwok => kwatt_kubelet::check_stages(client()).await,
             }
         };
-        let _ = runs;
         tokio::select! {
             deposed = leadership.keep() => deposed.into(),
             stopped = kwatt_operator::carry_out_orders(client(), site.clone(), rate_limit) => stopped.into(),
             never = kubelet => match never {},
             never = kwatt_crds::run_cluster_specs(client(), resolver, site.clone()) => match never {},
+            never = kwatt_crds::run_workload_runs(client(), runs) => match never {},
         }
     }
 

@@ -103,9 +103,8 @@ impl<'a> NodeState<'a> {
             io_intensity: load.io_intensity,
             cpu_feed_intensity: load.cpu_feed,
             pods_running: node.pods.running,
-            // Jobs are pods that come from a trace, and live mode plays none.
-            other_pods: node.pods.running,
-            has_jobs: false,
+            other_pods: node.pods.running - node.pods.of_runs,
+            has_jobs: node.pods.of_runs > 0,
             by_intent_class: by_intent.map(|(class, count)| (class.0.as_str(), *count)).collect(),
             cpu_capacity_cores: node.cores.as_f64(),
             gpu_capacity_devices: hardware.gpu_count,

@@ -59,6 +59,8 @@ impl PodLoad {
 pub struct PodCounts {
     /// How many run.
     pub running: usize,
+    /// How many of those a run has created.
+    pub of_runs: usize,
     /// How many there are of each class, running or not.
     pub by_intent: BTreeMap<Intent, usize>,
 }
@@ -236,6 +238,7 @@ impl Pods {
         let mut counts = PodCounts::default();
         for pod in self.on(node) {
             counts.running += usize::from(pod.phase == PodPhase::Running);
+            counts.of_runs += usize::from(pod.phase == PodPhase::Running && pod.tag.is_some());
             *counts.by_intent.entry(pod.intent.clone()).or_default() += 1;
         }
         counts
