@@ -1,5 +1,6 @@
 KWATT := $(or $(CARGO_TARGET_DIR),target)/release/kwatt
 PYTHON := python3 -B
+KIND_CLUSTER ?= kwatt
 NEEDS_DATA = $(if $(DATA),,$(error give the folder of reference data: make $@ DATA=<folder>))
 
 # Programs that hack/install-tools.sh has installed.
@@ -22,9 +23,22 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run hack/*.sh
+	actionlint .github/workflows/*.yaml
+	helm lint --strict --quiet charts/kwatt
 	ruff check .
 	ruff format --check .
-	mypy --strict --cache-dir target/mypy hack
+	mypy --strict --cache-dir target/mypy hack $(wildcard docs/examples/*.py)
+
+.PHONY: manifests kind-up kind-down
+
+manifests:
+	manifests=$$(hack/render-manifests.sh) && printf '%s\n' "$$manifests" >deploy/kwatt.yaml
+
+kind-up:
+	hack/kind-up.sh "$(KIND_CLUSTER)" $(HELM_ARGS)
+
+kind-down:
+	kind delete cluster --name "$(KIND_CLUSTER)"
 
 bench: build
 	$(NEEDS_DATA)

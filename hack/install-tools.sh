@@ -21,7 +21,7 @@ case "$*" in
   ;;
 lint)
   group="lint"
-  wanted=(shellcheck:shellcheck ruff:ruff mypy:mypy)
+  wanted=(shellcheck:shellcheck ruff:ruff mypy:mypy actionlint:actionlint helm:kubernetes-helm)
   ;;
 *)
   echo "usage: $0 [lint]" >&2
