@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use kwatt_formats::Variables;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 #[derive(Debug, Clone, Copy)]
@@ -20,7 +20,12 @@ pub(crate) enum LogStyle {
 pub(crate) fn start_logging(style: LogStyle, variables: &Variables) -> Result<()> {
     let filter = variables
         .parse("RUST_LOG", "levels such as debug or info,kube=warn", |text| text.parse().ok())?
-        .unwrap_or_else(|| Targets::new().with_default(Level::INFO));
+        // In an outage kube would log each failed request, beside our own warnings.
+        .unwrap_or_else(|| {
+            Targets::new()
+                .with_default(Level::INFO)
+                .with_target("kube_client::client::builder", LevelFilter::OFF)
+        });
     let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
     let lines = match style {
         LogStyle::Brief => lines.without_time().with_target(false).boxed(),

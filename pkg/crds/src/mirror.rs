@@ -11,7 +11,6 @@ use futures_util::StreamExt;
 use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::client::Body;
 use kube::core::Request;
-use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Config, Event};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
@@ -125,7 +124,7 @@ async fn follow<K, S: PartialEq>(
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
     let config = Config::default().page_size(PAGE_SIZE);
-    let mut events = pin!(watcher::watcher(api, config).default_backoff());
+    let mut events = pin!(kwatt_operator::streams::attempts(api, config));
     // A list is gathered aside and swapped in whole, which also removes what was deleted unseen.
     let mut list = BTreeMap::new();
     let set = |key: String, summary: Option<S>| {

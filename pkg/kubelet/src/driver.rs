@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use crate::kubelet::{Kubelet, PodKey, Write};
 use crate::lease::Tenure;
 use crate::slim::{Node, Pod};
-use crate::watch;
+use kwatt_operator::streams;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -31,8 +31,8 @@ enum Failure {
 /// Plays the kubelet of every Node annotated `kwok.x-k8s.io/node: fake` whose Lease nobody else
 /// renews. Only one replica may call this at a time, and `identity` names it in the Leases.
 pub async fn run(client: Client, identity: String) -> Infallible {
-    let mut nodes = pin!(watch::events(&client, Config::default()));
-    let mut pods = pin!(watch::events(&client, Config::default().fields("spec.nodeName!=")));
+    let mut nodes = pin!(streams::events(&client, Config::default()));
+    let mut pods = pin!(streams::events(&client, Config::default().fields("spec.nodeName!=")));
     let mut kubelet = Kubelet::new(Instant::now());
     let mut in_flight = FuturesUnordered::new();
     let mut is_cut_off = false;

@@ -17,7 +17,6 @@ mod node;
 mod pod;
 mod slim;
 mod stages;
-mod watch;
 
 pub use driver::run;
 pub use stages::check_stages;

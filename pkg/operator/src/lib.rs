@@ -12,6 +12,7 @@ pub mod leader;
 mod node;
 mod orders;
 mod pod;
+pub mod streams;
 mod watch;
 
 pub use access::{Access, AccessError};

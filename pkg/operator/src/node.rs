@@ -36,7 +36,10 @@ impl Kind for NodeModels {
     type Summary = Listing;
 
     fn summarize(&self, node: &Self::Object) -> Result<Option<Listing>, InputError> {
-        if !self.resolver.selects(node.labels()) {
+        // A ClusterSpec's Nodes exist only to be simulated, whatever the selector is meant to leave out.
+        if !self.resolver.selects(node.labels())
+            && !node.labels().contains_key("sim.joulie.io/cluster")
+        {
             return Ok(None);
         }
         let name = node.name_any();

@@ -9,14 +9,14 @@ use std::pin::pin;
 
 use futures_util::{Stream, StreamExt};
 use k8s_openapi::serde::de::DeserializeOwned;
-use kube::runtime::WatchStreamExt;
-use kube::runtime::watcher::{self, Config, Event};
-use kube::{Api, Client, Resource, ResourceExt};
+use kube::runtime::watcher::{Config, Event};
+use kube::{Resource, ResourceExt};
 use kwatt_formats::InputError;
 use kwatt_live::{Handle, Site, Stopped};
 use kwatt_model::Text;
 
 use crate::pod::Pods;
+use crate::streams::events;
 use crate::{Access, NodeModels};
 
 /// A kind of object, and how the site learns of it.
@@ -38,20 +38,16 @@ pub(crate) trait Kind: 'static {
 pub async fn watch(Access(client): Access, nodes: NodeModels, site: Handle) -> Stopped {
     let unlisted = Cell::new(2);
     let Err(stopped) = tokio::select! {
-        end = follow(nodes, events::<NodeModels>(&client), &site, &unlisted) => end,
-        end = follow(Pods, events::<Pods>(&client), &site, &unlisted) => end,
+        end = follow(nodes, events(&client, Config::default()), &site, &unlisted) => end,
+        end = follow(Pods, events(&client, Config::default()), &site, &unlisted) => end,
     };
     stopped
-}
-
-fn events<K: Kind>(client: &Client) -> impl Stream<Item = watcher::Result<Event<K::Object>>> {
-    watcher::watcher(Api::all(client.clone()), Config::default()).default_backoff()
 }
 
 /// `unlisted` counts the kinds whose first list is still to come.
 async fn follow<K: Kind>(
     kind: K,
-    events: impl Stream<Item = watcher::Result<Event<K::Object>>>,
+    events: impl Stream<Item = Event<K::Object>>,
     site: &Handle,
     unlisted: &Cell<u8>,
 ) -> Result<Infallible, Stopped> {
@@ -61,11 +57,11 @@ async fn follow<K: Kind>(
     let mut is_first_list = true;
     loop {
         match events.next().await.ok_or(Stopped)? {
-            Ok(Event::Init) => list.clear(),
-            Ok(Event::InitApply(object)) => {
+            Event::Init => list.clear(),
+            Event::InitApply(object) => {
                 list.extend(summarize(&kind, &object).map(|it| (full_name(&object), it)));
             }
-            Ok(Event::InitDone) => {
+            Event::InitDone => {
                 tracing::info!("listed {} {}s", list.len(), K::NAME);
                 let list = mem::take(&mut list);
                 site.call(|site| K::replace(site, list)).await?;
@@ -73,15 +69,14 @@ async fn follow<K: Kind>(
                     site.call(Site::mark_ready).await?;
                 }
             }
-            Ok(Event::Apply(object)) => {
+            Event::Apply(object) => {
                 let (name, summary) = (full_name(&object), summarize(&kind, &object));
                 site.call(|site| K::update(site, name, summary)).await?;
             }
-            Ok(Event::Delete(object)) => {
+            Event::Delete(object) => {
                 let name = full_name(&object);
                 site.call(|site| K::update(site, name, None)).await?;
             }
-            Err(error) => tracing::warn!("cannot watch {}s, will try again: {error}", K::NAME),
         }
     }
 }
@@ -129,7 +124,7 @@ mod tests {
         let host = resolver.unwrap().host("a", &Default::default(), &Default::default());
         site.set_node(host.unwrap(), kwatt_live::Origin::ApiServer);
         let (site, _task) = kwatt_live::start(site, clock);
-        let events = futures_util::stream::iter(events).map(Ok);
+        let events = futures_util::stream::iter(events);
         follow(Pods, events, &site, &Cell::new(unlisted)).await.unwrap_err();
         site.call(|site| (site.cluster().cpu_utilization * 16.0, site.is_ready())).await.unwrap()
     }

@@ -6,11 +6,11 @@ use std::mem;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
+use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::utils::Backoff;
-use kube::runtime::watcher::{Config, Event, watcher};
+use kube::runtime::watcher::{self, Config, Event};
 use kube::{Api, Client, Resource};
-use serde::de::DeserializeOwned;
 
 /// kube's own backoff grows to a minute, in which no pod would start or end.
 struct Pause(Duration);
@@ -27,12 +27,20 @@ impl Backoff for Pause {
     fn reset(&mut self) {}
 }
 
-/// Never ends. Of failures in a row, it logs the first.
-pub(crate) fn events<K>(client: &Client, config: Config) -> impl Stream<Item = Event<K>> + use<K>
+/// The events of a watch, and each failure to get them. Never ends.
+pub fn attempts<K>(api: Api<K>, config: Config) -> impl Stream<Item = watcher::Result<Event<K>>>
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    watcher::watcher(api, config).backoff(Pause(Duration::from_secs(2)))
+}
+
+/// The events of all objects of a kind. Never ends. Of failures in a row, it logs the first.
+pub fn events<K>(client: &Client, config: Config) -> impl Stream<Item = Event<K>> + use<K>
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    let events = watcher(Api::all(client.clone()), config).backoff(Pause(Duration::from_secs(2)));
+    let events = attempts(Api::all(client.clone()), config);
     let mut is_failing = false;
     events.filter_map(move |event| {
         match &event {
@@ -42,7 +50,7 @@ where
             Err(_) if mem::replace(&mut is_failing, true) => {}
             Err(error) => {
                 let kind = K::plural(&());
-                tracing::warn!("the kubelet cannot watch {kind}, will try again: {error}");
+                tracing::warn!("cannot watch {kind}, will try again: {error}");
             }
         }
         ready(event.ok())
