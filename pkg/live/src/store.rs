@@ -131,3 +131,26 @@ fn read(path: &Path) -> Result<Option<Document<Saved>>, InputError> {
     }
     serde_json::from_slice(&json).map_err(damaged)
 }
+
+#[cfg(test)]
+mod tests {
+    use kwatt_physics::Facility;
+
+    use super::*;
+    use crate::{Runs, Site};
+
+    #[tokio::test]
+    async fn a_state_of_the_first_format_opens_with_its_run() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::copy("samples/state-v1/state.json", folder.path().join("state.json")).unwrap();
+        let (store, saved) = Store::open(folder.path(), "newcomer".into()).await.unwrap();
+        assert_ne!(store.identity(), "newcomer");
+        let saved = saved.unwrap();
+        let mut site = Site::new(saved.time(), Facility::default());
+        Runs::restore(&mut site, saved.clone()).unwrap();
+        assert_eq!(site.save(), saved);
+        let run = site.run_report().unwrap();
+        let jobs = run.progress.tally(&run.plan, run.elapsed);
+        assert_eq!([jobs.completed, jobs.running, jobs.not_due], [1, 1, 1]);
+    }
+}
