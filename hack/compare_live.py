@@ -49,7 +49,8 @@ def run_live(lab: Lab, speed: float, wall_limit_s: float) -> Run:
             [*cluster, "up", "--extender=builtin", "--power-policy=static", *flags], variables
         )
         runs = (lab.out / "url").read_text().strip() + "/sim/v1/runs"
-        call(runs, {"runId": CASE})
+        # Bare pods: the Job controller would only add to the time that each takes to start.
+        call(runs, {"runId": CASE, "options": {"owner": "pod"}})
         deadline = time.monotonic() + wall_limit_s
         while not (results / "summary.json").exists():
             if time.monotonic() > deadline:
