@@ -92,7 +92,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kwatt", type=Path, help="the binary")
     parser.add_argument("data", type=Path, help="the folder of reference data")
-    parser.add_argument("speed", type=float, help="simulated seconds in a real one, such as 200")
+    parser.add_argument("speed", type=float, help="simulated seconds in a real one, such as 50")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave both runs")
     arguments = parser.parse_args()
     kwatt, data = arguments.kwatt.resolve(), arguments.data.resolve()
