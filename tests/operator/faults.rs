@@ -74,9 +74,7 @@ fn a_killed_kwatt_doubles_and_loses_nothing(lab: &Lab, engine: &str) {
     assert_eq!(rows.len(), JOBS as usize);
     assert_near(number(&summary(lab, engine)["work"]["core_s"]), f64::from(JOBS * 400), 1e-3);
     for row in rows.values() {
-        // A job stands still from a restart until the first lists are in.
-        let run_time: f64 = row["execution_time"].parse().unwrap();
-        assert!(run_time >= 100.0, "{row:?}");
+        assert_near(row["execution_time"].parse().unwrap(), 100.0, 1e-4);
     }
     if engine == "v1" {
         let events = events(lab, engine);

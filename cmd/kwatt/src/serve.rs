@@ -8,7 +8,7 @@ use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Error, Result, ensure};
 use kwatt_formats::Variables;
 use kwatt_hardware::{Cluster, Member, Resolver};
 use kwatt_live::{Clock, Origin, Runs, Saved, Site, Store};
@@ -51,11 +51,13 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
         .at_speed(settings.speed)
         .not_before(saved.as_ref().map_or(Time::ZERO, Saved::time));
     let facility = file.as_ref().map_or_else(|| resolver.facility(), |file| file.facility);
-    let mut site = Site::new(clock.now(), facility);
+    let mut site = Site::new(clock.start(), facility);
     site.manage_power(settings.policy, settings.eco);
     saved.map(|saved| Runs::restore(&mut site, saved)).transpose()?;
     let mut members = file.map(|Cluster { members, .. }| members);
     if candidate.is_none() {
+        let has_run = site.run_report().is_some_and(|run| run.progress.ended.is_none());
+        ensure!(!has_run, "the state folder holds an active run, which needs its API server");
         furnish(&mut site, members.take(), &resolver)?;
     }
     let (site, simulation) = kwatt_live::start(site, clock);

@@ -34,6 +34,16 @@ impl Clock {
         Self { start: self.start.max(time), ..self }
     }
 
+    /// Its first reading.
+    pub fn start(self) -> Time {
+        self.start
+    }
+
+    /// The same, as if it had started only now.
+    pub(crate) fn restarted(self) -> Self {
+        Self { origin: Instant::now(), ..self }
+    }
+
     /// The present instant.
     pub fn now(self) -> Time {
         let micros = i64::try_from(self.origin.elapsed().as_micros());

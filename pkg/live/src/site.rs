@@ -273,9 +273,15 @@ impl Site {
         self.world.now() - self.world.start()
     }
 
+    /// Whether time should stand still, because the pods of before a restart are not back yet.
+    pub(crate) fn is_resuming(&self) -> bool {
+        !self.is_ready && self.restored.time != Time::ZERO
+    }
+
     /// When anything next happens by itself.
     pub(crate) fn next_deadline(&mut self) -> Option<Time> {
-        self.world.next_deadline().into_iter().chain(self.next_own_event()).min()
+        let stall_check = self.run.as_ref().and_then(ActiveRun::next_stall_check);
+        [self.world.next_deadline(), self.next_run_event(), stall_check].into_iter().flatten().min()
     }
 
     /// When there will next be an order to give, if nothing changes.
@@ -287,23 +293,30 @@ impl Site {
     pub(crate) fn advance_to(&mut self, time: Time) {
         let mut finished = Vec::new();
         loop {
-            let event = self.next_own_event().filter(|event| *event <= time);
+            let event = self.next_run_event().filter(|event| *event <= time);
             self.world.advance_to(event.unwrap_or(time), &mut finished);
             finished.drain(..).for_each(|job| self.work_ran_out(&job));
             if event.is_none() {
-                return;
+                break;
             }
-            if self.next_decision().is_some_and(|due| due <= self.world.now()) {
-                self.decide_tiers();
-            }
-            self.check_run(false);
+            self.sample_run();
+        }
+        // These two look at every pod. Doing them once, however often they have fallen due, keeps a
+        // fast clock from running away.
+        if self.next_decision().is_some_and(|due| due <= time) {
+            self.decide_tiers();
+        }
+        if self.run.as_ref().and_then(ActiveRun::next_stall_check).is_some_and(|due| due <= time) {
+            self.check_stalls();
         }
     }
 
-    fn next_own_event(&self) -> Option<Time> {
-        let of_run =
-            self.run.iter().flat_map(|active| [active.next_release(), active.next_check()]);
-        of_run.chain([self.next_decision()]).flatten().min()
+    fn next_run_event(&self) -> Option<Time> {
+        self.run
+            .iter()
+            .flat_map(|active| [active.next_release(), active.next_sample()])
+            .flatten()
+            .min()
     }
 
     fn next_decision(&self) -> Option<Time> {

@@ -90,7 +90,7 @@ pub fn start(site: Site, clock: Clock) -> (Handle, JoinHandle<()>) {
 
 async fn drive(
     mut site: Site,
-    clock: Clock,
+    mut clock: Clock,
     mut commands: mpsc::Receiver<Command>,
     orders: Arc<Notify>,
 ) {
@@ -101,7 +101,11 @@ async fn drive(
         let patience = sleep(site.next_deadline(), SLEEP_FOR_PHYSICS)
             .min(sleep(site.next_order(), SLEEP_FOR_ORDERS));
         let woken = tokio::time::timeout(patience, commands.recv()).await;
-        site.advance_to(clock.now());
+        if site.is_resuming() {
+            clock = clock.restarted();
+        } else {
+            site.advance_to(clock.now());
+        }
         match woken {
             Ok(Some(command)) => command(&mut site),
             Ok(None) => return,

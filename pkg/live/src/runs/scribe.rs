@@ -16,8 +16,10 @@ use crate::{RunReport, Site, Stopped};
 
 /// How soon the end of a run is noticed.
 const GLANCE: Duration = Duration::from_millis(100);
-/// How often events are written, and the site is saved.
+/// How often events are written and the site is saved, unless that takes long.
 const ROUND: Duration = Duration::from_secs(1);
+/// A round is followed by a rest of at least so many times its length.
+const REST: u32 = 50;
 pub(super) const STATUS_FILE: &str = "status.json";
 const STATUS_FORMAT: &str = "kwatt.run-status/v1";
 
@@ -32,19 +34,20 @@ pub(super) struct StoredStatus {
 impl Runs {
     /// Keeps the files of runs, and the state folder, up to date for as long as the site runs.
     pub async fn keep_files(&self) -> Stopped {
-        let (mut round, mut metrics_due) = (Instant::now(), Instant::now());
+        let (mut round_due, mut metrics_due) = (Instant::now(), Instant::now());
         loop {
             sleep(GLANCE).await;
-            let is_round = round.elapsed() >= ROUND;
-            if is_round {
-                round = Instant::now();
-            }
-            let wants_metrics = is_round && round >= metrics_due;
-            if wants_metrics {
-                metrics_due = round + self.shared.metrics_interval;
-            }
+            let now = Instant::now();
+            let is_round = now >= round_due;
+            let wants_metrics = is_round && now >= metrics_due;
             if let Err(stopped) = self.write_files(is_round, wants_metrics).await {
                 return stopped;
+            }
+            if is_round {
+                round_due = now + (now.elapsed() * REST).clamp(ROUND, 10 * ROUND);
+            }
+            if wants_metrics {
+                metrics_due = now + self.shared.metrics_interval;
             }
         }
     }

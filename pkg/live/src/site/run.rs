@@ -88,9 +88,13 @@ impl ActiveRun {
         Some(self.record.started + self.run.next_release()?)
     }
 
-    pub(super) fn next_check(&self) -> Option<Time> {
-        let sample = self.record.samples.next_due() - self.run.plan().origin;
-        (!self.is_over()).then(|| self.record.started + sample.min(self.run.next_stall_check()))
+    pub(super) fn next_sample(&self) -> Option<Time> {
+        let elapsed = self.record.samples.next_due() - self.run.plan().origin;
+        (!self.is_over()).then(|| self.record.started + elapsed)
+    }
+
+    pub(super) fn next_stall_check(&self) -> Option<Time> {
+        (!self.is_over()).then(|| self.record.started + self.run.next_stall_check())
     }
 
     pub(super) fn note_departure(&mut self, node: &Text, meter: Meter) {
@@ -166,7 +170,7 @@ impl Site {
         }
         let run = Run::new(Arc::new(plan));
         self.run = Some(ActiveRun { run, record, pod_names: HashMap::new(), digested: 0 });
-        self.with_run(|_, _| ());
+        self.follow_up();
     }
 
     /// Carries on with a run that was saved `outage` ago. Comes before any pod is set.
@@ -196,29 +200,31 @@ impl Site {
 
     /// Ends the run now. Its pods go on with the work that they have left.
     pub(crate) fn abort_run(&mut self) {
-        self.check_run(true);
+        self.check_stalls();
         self.with_run(Run::abort);
         let names: Vec<_> =
             self.run.iter().flat_map(|active| active.pod_names.values().cloned()).collect();
         names.iter().for_each(|name| self.put_to_work(name));
     }
 
-    /// Looks for stalls and takes a sample, if they are due.
-    pub(super) fn check_run(&mut self, is_final: bool) {
+    pub(super) fn check_stalls(&mut self) {
         let Some(active) = self.run.as_mut().filter(|active| !active.is_over()) else { return };
         let now = active.elapsed(&self.world);
-        if is_final || now >= active.run.next_stall_check() {
-            active
-                .run
-                .check_stalls(now, |pod| usage_of(pod, &active.pod_names, &self.pods, &self.world));
+        active
+            .run
+            .check_stalls(now, |pod| usage_of(pod, &active.pod_names, &self.pods, &self.world));
+        self.follow_up();
+    }
+
+    /// Takes a sample if one is due, and releases the groups that are.
+    pub(super) fn sample_run(&mut self) {
+        let cluster = self.cluster();
+        if let Some(active) = &mut self.run
+            && active.next_sample().is_some_and(|due| due <= cluster.time)
+        {
+            active.record.samples.push(active.view(cluster));
         }
-        if active.run.plan().origin + now >= active.record.samples.next_due() {
-            let cluster = self.cluster();
-            self.run
-                .iter_mut()
-                .for_each(|active| active.record.samples.push(active.view(cluster.clone())));
-        }
-        self.with_run(|_, _| ());
+        self.follow_up();
     }
 
     /// Changes the run, if there is one, and follows up on all that this has set off.
@@ -226,7 +232,12 @@ impl Site {
         let Some(active) = &mut self.run else { return };
         let now = active.elapsed(&self.world);
         change(&mut active.run, now);
-        active.run.release(now);
+        self.follow_up();
+    }
+
+    fn follow_up(&mut self) {
+        let Some(active) = &mut self.run else { return };
+        active.run.release(active.elapsed(&self.world));
         self.digest_events();
         if self
             .run
