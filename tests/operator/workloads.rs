@@ -94,6 +94,7 @@ fn traces_and_users_jobs_run_on_fake_nodes() {
         Lab::up("--cluster nodes.yaml --speed 100", &[NODES, ("boot.jsonl", &boot)], &variables);
     the_legacy_engine_plays_the_trace_of_the_variable(&lab);
     the_v1_engine_plays_jobs_and_gangs(&lab);
+    leftovers_and_deleted_pods_fail_nobody(&lab);
     a_batch_log_runs_as_gangs(&lab);
     bad_requests_start_nothing(&lab);
     a_stall_is_reported_and_finishing_cleans_up(&lab);
@@ -155,6 +156,21 @@ fn the_v1_engine_plays_jobs_and_gangs(lab: &Lab) {
     );
 }
 
+fn leftovers_and_deleted_pods_fail_nobody(lab: &Lab) {
+    let pair = [("quick", 10), ("slow", 300)]
+        .map(|(id, seconds)| job(id, 0, 1, seconds, json!({"workloadId": "pair"})));
+    let leaves_its_pods = json!({"engine": "legacy", "completion": "kwok"});
+    for (id, options) in [
+        ("one", leaves_its_pods.clone()),
+        ("two", leaves_its_pods),
+        ("three", json!({"completion": "delete"})),
+    ] {
+        start(lab, id, &pair.concat(), options);
+        assert_eq!(finished(lab)["jobs"]["completed"], 2, "{id}");
+        assert_eq!(rows(lab, id)["slow"]["execution_time"], "300", "{id}");
+    }
+}
+
 fn a_batch_log_runs_as_gangs(lab: &Lab) {
     let log = "submit_time,num_nodes,time_limit\n0,2,20\n0,2,20\n0,3,20\n";
     let upload = http::send("PUT", &format!("{}/sim/v1/runs/batch/trace", lab.url()), log).unwrap();
@@ -164,8 +180,8 @@ fn a_batch_log_runs_as_gangs(lab: &Lab) {
     assert_eq!((&jobs["completed"], &jobs["failed"]), (&json!(2), &json!(1)));
     let rows = rows(lab, "batch");
     assert_eq!(
-        [&rows["1"]["allocated_resources"], &rows["1"]["gpus"], &rows["2"]["reason"]],
-        ["0-1", "4", "never_fits"]
+        [&rows["1"]["allocated_resources"], &rows["1"]["gpus"], &rows["2"]["final_state"]],
+        ["0-1", "4", "REJECTED"]
     );
     // Jobs of 20 s at this speed are too short for any control plane.
     assert!(summary(lab, "batch")["warnings"].to_string().contains("the control plane lagged"));
@@ -181,6 +197,7 @@ fn bad_requests_start_nothing(lab: &Lab) {
         (json!({"runId": "x", "trace": "link.jsonl"}), 400, "inside"),
         (json!({"runId": "x", "traceInline": good.repeat(2)}), 400, r#""line":2"#),
         (json!({"runId": "x", "traceInline": good, "options": {"jobTTL": "soon"}}), 400, "jobTTL"),
+        (json!({"runId": "y", "traceInline": good, "clusterName": "none"}), 400, "no fake Node"),
         (json!({"runId": "x", "colour": "red"}), 400, "colour"),
         (json!({"runId": "v1", "traceInline": good}), 409, "result files"),
     ] {

@@ -175,7 +175,7 @@ spec:
             nullable: true
             properties:
               conditions:
-                description: "Valid: nothing is known to be wrong with the spec or its trace. Finished: the run has ended in any way. Complete: it has played the whole trace."
+                description: "Valid: nothing is known to be wrong with the spec or its trace. Finished: the run has ended in any way. Complete: every job has completed."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

@@ -266,8 +266,10 @@ impl Runs {
         path: PathBuf,
     ) -> Result<RunStatus, RunError> {
         self.until(can_start).await?;
-        let engine = options.engine;
-        let target = self.site.call(move |site| site.target(engine)).await?;
+        let aim = options.clone();
+        let target = self.site.call(move |site| site.target(&aim)).await?;
+        let target = target
+            .ok_or_else(|| InputError::new("options", "nodeSelector matches no fake Node"))?;
         let folder = self.shared.folder.join(&id);
         let planning = tokio::task::spawn_blocking(|| trace.plan(id, options, target));
         let (plan, input) = planning.await.map_err(|_| Stopped)??;

@@ -13,7 +13,7 @@ use kube::{Api, Client};
 use kwatt_formats::{InputError, Variables};
 use kwatt_live::{Handle, Order, Stopped};
 use kwatt_model::Tier;
-use kwatt_workload::{Answer, Owner, RUN_LABEL};
+use kwatt_workload::{Answer, Engine, Owner, RUN_LABEL};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -143,7 +143,22 @@ async fn request(client: Client, order: &Order) -> kube::Result<()> {
                 &plan.groups[*group].namespace,
                 &kind,
             );
-            api.create(&PostParams::default(), &object).await.map(drop)
+            let create = async || api.create(&PostParams::default(), &object).await.map(drop);
+            match create().await {
+                // A legacy pod's name does not depend on its run, so an earlier run's may be in the way.
+                Err(kube::Error::Api(status))
+                    if status.code == 409 && plan.options.engine == Engine::Legacy =>
+                {
+                    let name = format!("metadata.name={}", plan.groups[*group].name);
+                    api.delete_collection(
+                        &at_once,
+                        &ListParams::default().fields(&name).labels(&plan.other_runs()),
+                    )
+                    .await?;
+                    create().await
+                }
+                outcome => outcome,
+            }
         }
         Order::Complete { pod, uid, energy, by_deletion, .. } => {
             let (namespace, name) = pod.split_once('/').unwrap_or(("default", pod));

@@ -14,7 +14,7 @@ use kwatt_model::{Demand, Job, Labels, PodTemplate, Resources, Span, Text, Time,
 use serde::{Deserialize, Serialize};
 
 use crate::options::is_namespace;
-use crate::{Engine, Options, Owner};
+use crate::{Options, Owner};
 pub use batch::NodeShape;
 pub use manifest::{PodTag, RUN_LABEL};
 pub use names::run_label;
@@ -165,8 +165,7 @@ impl Plan {
 
     /// The pod that carries `tag`, if it is one of this run's.
     pub(crate) fn find(&self, tag: &PodTag) -> Option<usize> {
-        // A legacy pod's name does not depend on its run, so one run takes over another's.
-        if self.options.engine == Engine::V1 && tag.run != self.label {
+        if tag.run != self.label {
             return None;
         }
         match self.options.owner {
@@ -219,13 +218,18 @@ impl Plan {
             }
             self.pods_by_job.push(first..self.pods.len());
         }
-        self.pod_by_id =
-            self.pods.iter().enumerate().map(|(index, pod)| (pod.id.clone(), index)).collect();
+        for (index, pod) in self.pods.iter().enumerate() {
+            if self.pod_by_id.insert(pod.id.clone(), index).is_some() {
+                let problem = format_args!("{:?} names both a job and a pod of another", pod.id);
+                return Err(InputError::new("trace", problem));
+            }
+        }
         Ok(())
     }
 
     fn make_groups(&mut self) -> Result<(), InputError> {
         let mut names = names::Names::new(&self.id, self.options.engine);
+        let (mut keys, mut group_by_shape) = (names::Taken::default(), HashMap::new());
         for index in 0..self.pods.len() {
             if self.pods[index].group.is_none() {
                 continue;
@@ -242,6 +246,9 @@ impl Plan {
                 ));
             }
             let due = job.submit - self.origin;
+            if self.groups.last().is_some_and(|last| last.due != due) {
+                group_by_shape.clear();
+            }
             let PodTemplate { workload_id, role, .. } = &pod.template;
             let shares_a_job = self.options.owner == Owner::Job && !workload_id.is_empty();
             let base = if shares_a_job {
@@ -249,23 +256,19 @@ impl Plan {
             } else {
                 pod.id.to_string()
             };
-            let can_join = |group: usize| {
-                shares_a_job
-                    && self.groups[group].due == due
-                    && self.are_alike(self.groups[group].pods[0], index)
-            };
-            let mut key = base.clone();
-            for variant in 2.. {
-                if self.group_by_key.get(&key).is_none_or(|group| can_join(*group)) {
-                    break;
-                }
-                key = format!("{base}#{variant}");
-            }
-            let group = *self.group_by_key.entry(key.clone()).or_insert_with(|| {
-                let name = names.of(&namespace, &key);
-                self.groups.push(Group { key, namespace, name, due, pods: Vec::new() });
-                self.groups.len() - 1
-            });
+            let shape =
+                shares_a_job.then(|| format!("{base}\n{namespace}\n{}", self.pod_template(index)));
+            let group =
+                shape.as_ref().and_then(|shape| group_by_shape.get(shape)).copied().unwrap_or_else(
+                    || {
+                        let key = keys.unique(&base, |variant| format!("{base}#{variant}"));
+                        let name = names.of(&namespace, &key);
+                        self.group_by_key.insert(key.clone(), self.groups.len());
+                        self.groups.push(Group { key, namespace, name, due, pods: Vec::new() });
+                        self.groups.len() - 1
+                    },
+                );
+            group_by_shape.extend(shape.map(|shape| (shape, group)));
             self.groups[group].pods.push(index);
             self.pods[index].group = Some(group);
         }

@@ -101,15 +101,12 @@ impl Run {
         let record = |pod: &usize| progress.pod(*pod);
         let released =
             plan.groups.partition_point(|group| record(&group.pods[0]).state != PodState::Waiting);
-        let is_unseen = |pod: &usize| record(pod).uid.is_empty() && !record(pod).state.is_final();
         let unstarted =
             |gang: &Vec<usize>| gang.iter().filter(|pod| record(pod).started.is_none()).count();
         let released_pods = plan.groups[..released].iter().flat_map(|group| &group.pods);
-        Self {
+        let mut run = Self {
             next_group: released,
-            to_create: (0..released)
-                .filter(|group| plan.groups[*group].pods.iter().all(is_unseen))
-                .collect(),
+            to_create: VecDeque::new(),
             tick: (now, 0),
             gathering: (0..released).rev().find_map(|group| batch_gang(&plan, group)),
             unstarted: plan.gangs.iter().map(unstarted).collect(),
@@ -120,7 +117,18 @@ impl Run {
             has_moved: false,
             plan,
             progress,
-        }
+        };
+        run.create_unseen_again();
+        run
+    }
+
+    fn create_unseen_again(&mut self) {
+        let is_unseen = |pod: &usize| {
+            let record = self.progress.pod(*pod);
+            record.uid.is_empty() && !record.state.is_final()
+        };
+        let unseen = |group: &usize| self.plan.groups[*group].pods.iter().all(is_unseen);
+        self.to_create = (0..self.next_group).filter(unseen).collect();
     }
 
     /// What it follows.

@@ -85,7 +85,7 @@ pub(crate) struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) results: Option<String>,
     /// Valid: nothing is known to be wrong with the spec or its trace. Finished: the run has ended
-    /// in any way. Complete: it has played the whole trace.
+    /// in any way. Complete: every job has completed.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub(super) conditions: Vec<Condition>,
 }

@@ -20,12 +20,15 @@ pub(super) enum Standing {
     Started(RunStatus),
 }
 
+const JOBS_FAILED: &str = "JobsFailed";
+
 impl Standing {
     /// The status of `run`, and what in it deserves a warning.
     pub(super) fn status(self, run: &DynamicObject) -> (Status, Option<Finding>) {
         let (phase, finding) = self.phase();
         let has_started = matches!(self, Self::Started(_));
         let is_flawed = matches!(self, Self::Held(_) | Self::Refused(_));
+        let has_lost_jobs = finding.reason == JOBS_FAILED;
         let valid = Finding::new("Valid", "no flaw has been found");
         let mut status = Status {
             observed_generation: run.metadata.generation,
@@ -33,7 +36,7 @@ impl Standing {
             conditions: vec![
                 (if is_flawed { &finding } else { &valid }).condition(run, "Valid", !is_flawed),
                 finding.condition(run, "Finished", has_started && phase != Phase::Running),
-                finding.condition(run, "Complete", phase == Phase::Finished),
+                finding.condition(run, "Complete", phase == Phase::Finished && !has_lost_jobs),
             ],
             ..Status::default()
         };
@@ -43,7 +46,7 @@ impl Standing {
             status.energy_joules = Some(started.energy_joules);
             status.elapsed_seconds = Some(started.elapsed_seconds);
         }
-        (status, (is_flawed || phase == Phase::Failed).then_some(finding))
+        (status, (is_flawed || has_lost_jobs || phase == Phase::Failed).then_some(finding))
     }
 
     fn phase(&self) -> (Phase, Finding) {
@@ -55,6 +58,11 @@ impl Standing {
             }
             Self::Started(started) => match (started.phase, &started.error) {
                 (_, Some(error)) => (Phase::Failed, "NoResults", error.as_str()),
+                (RunPhase::Finished, _) if started.jobs.failed > 0 => (
+                    Phase::Finished,
+                    JOBS_FAILED,
+                    "some jobs have failed: the column reason of jobs.csv says why",
+                ),
                 (RunPhase::Running, _) if started.run_stalled => {
                     (Phase::Running, "Stalled", "no job can move: see why its pods are Pending")
                 }
@@ -124,6 +132,13 @@ mod tests {
         assert!(!is_news(json!({"elapsedSeconds": 9, "energyJoules": 900})));
         assert!(is_news(json!({"jobs": {"total": 2, "running": 1}})));
         assert!(is_news(json!({"runStalled": true})));
+    }
+
+    #[test]
+    fn a_run_with_failed_jobs_is_not_complete_and_gets_a_warning() {
+        let (status, warning) = status_with(json!({"phase": "finished", "jobs": {"failed": 1}}));
+        assert_eq!((status.phase, &*status.conditions[2].status), (Phase::Finished, "False"));
+        assert!(warning.is_some());
     }
 
     #[test]

@@ -8,7 +8,8 @@ use kwatt_engine::{ClusterSnapshot, Fate, JobRecord, JobSnapshot, Observer, Sett
 use kwatt_model::{Celsius, Ending, Job, JobKey, Node, NodeId, Placement, Span, Text, Work};
 use kwatt_physics::{Host, Parts};
 use kwatt_report::{Recorder, ReportError, RunSettings};
-use kwatt_workload::PodState;
+use kwatt_sched::Unfit;
+use kwatt_workload::{Failure, PodState};
 
 use crate::RunReport;
 
@@ -39,9 +40,12 @@ pub(super) fn write(
         Recorder::new(&hosts).writing_to(folder, plan.origin, Some(Span::FOREVER))?;
     record.samples.rows().iter().try_for_each(|sample| recorder.sample(sample))?;
     for (index, job) in plan.jobs.iter().enumerate() {
+        let (asked, available) = plan.target.shape.cores_for(job);
+        let too_wide = Unfit::TooWide { unit: "core", asked, available };
         let fate = match (progress.job_state(plan, index), job.ending) {
             (PodState::Completed, Ending::Completed) => Fate::Completed,
             (PodState::Completed, Ending::Killed) => Fate::Killed,
+            (PodState::Failed(Failure::NeverFits), _) => Fate::Rejected(&too_wide),
             (PodState::Failed(failure), _) => Fate::Cancelled(failure.name()),
             _ => Fate::Unfinished,
         };

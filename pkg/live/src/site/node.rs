@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{NodeReport, Pods};
 
-/// Labels that all fake Nodes may share: that of a ClusterSpec, and the one customary with KWOK.
-pub(super) const POOL_LABELS: [&str; 2] = ["sim.joulie.io/cluster", "type"];
+/// The labels that runs are aimed by: a ClusterSpec's, the one customary with KWOK, and a pool's.
+pub(super) const POOL_LABELS: [&str; 3] = ["sim.joulie.io/cluster", "type", "sim.joulie.io/pool"];
 const IN_THE_WORLD: &str = "a node of the site is in its world";
 
 /// How a node came to be.

@@ -15,6 +15,7 @@ use kwatt_workload::{
 use serde::{Deserialize, Serialize};
 
 use super::Site;
+use super::node::POOL_LABELS;
 use super::pods::Pods;
 
 /// The whole series is part of every save, so it is shorter than a standalone run's.
@@ -118,25 +119,37 @@ fn usage_of(pod: usize, names: &HashMap<usize, Text>, pods: &Pods, world: &World
 }
 
 impl Site {
-    /// The fake Nodes, as a run of `engine` would be aimed at them.
-    pub(crate) fn target(&self, engine: Engine) -> Target {
-        let fake: Vec<_> = self.nodes.values().filter(|node| node.is_fake).collect();
+    /// The fake Nodes that a run is aimed at. `None` if its selector rules them all out.
+    pub(crate) fn target(&self, options: &Options) -> Option<Target> {
+        let wanted = options
+            .node_selector
+            .iter()
+            .flatten()
+            .filter(|(key, _)| POOL_LABELS.contains(&key.as_str()));
+        let is_wanted = |node: &&super::Node| {
+            wanted.clone().all(|(key, value)| node.pool_labels.get(key) == Some(value))
+        };
+        let all_fake = self.nodes.values().filter(|node| node.is_fake);
+        let fake: Vec<_> = all_fake.clone().filter(is_wanted).collect();
+        if fake.is_empty() && all_fake.count() > 0 {
+            return None;
+        }
         let shared = |key: &str| {
             let values: BTreeSet<_> = fake.iter().map(|node| node.pool_labels.get(key)).collect();
             let value = values.first().copied().flatten().filter(|_| values.len() == 1)?;
             Some(Labels::from([(key.to_owned(), value.clone())]))
         };
-        let [cluster, kind] = super::node::POOL_LABELS.map(shared);
+        let [cluster, kind, _] = POOL_LABELS.map(shared);
         let joulies = Labels::from([("type".into(), "kwok".into())]);
-        let selector = match engine {
+        let selector = match options.engine {
             Engine::Legacy if fake.is_empty() => Some(joulies),
             Engine::Legacy => kind.or(cluster),
             Engine::V1 => cluster.or(kind),
         };
-        Target {
+        Some(Target {
             selector: selector.unwrap_or_default(),
             shape: NodeShape::of(fake.iter().map(|node| &node.host.node)),
-        }
+        })
     }
 
     /// Starts to play `plan`, in place of any earlier run.

@@ -32,16 +32,23 @@ impl NodeShape {
         shapes.filter(|shape| shape.cores > 0).reduce(common).unwrap_or_default()
     }
 
-    /// Pods that each fill a node, and one for what is left. A job that is too wide for the
-    /// cluster is one pod in no group.
-    pub(super) fn cut(&self, index: usize, job: &Job) -> impl Iterator<Item = PlannedPod> {
+    /// The cores that a batch job needs, and those that pods of one size can hold in all.
+    pub fn cores_for(&self, job: &Job) -> (u64, u64) {
         let per_node = u64::from(self.cores.max(1));
-        let cores = match job.demand {
+        let needed = match job.demand {
             Demand::Nodes(nodes) => u64::from(nodes) * per_node,
             Demand::Cores(cores) => cores.into(),
             Demand::Pod(_) => 0,
         };
-        let fits = cores.div_ceil(per_node) <= self.nodes.into();
+        (needed, u64::from(self.nodes) * per_node)
+    }
+
+    /// Pods that each fill a node, and one for what is left. A job that is too wide for the
+    /// cluster is one pod in no group.
+    pub(super) fn cut(&self, index: usize, job: &Job) -> impl Iterator<Item = PlannedPod> {
+        let per_node = u64::from(self.cores.max(1));
+        let (cores, available) = self.cores_for(job);
+        let fits = cores <= available;
         let count = if fits { cores.div_ceil(per_node) } else { 1 };
         (0..count).map(move |rank| {
             let cores = per_node.min(cores - rank * per_node);

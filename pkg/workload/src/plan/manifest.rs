@@ -5,10 +5,11 @@ use serde_json::{Map, Value, json};
 
 use super::names::slug;
 use super::{Group, Plan};
-use crate::{Engine, IntentStyle, Owner};
+use crate::{Completion, Engine, IntentStyle, Owner};
 
 /// The label on all that a run creates.
 pub const RUN_LABEL: &str = "sim.joulie.io/run-id";
+const PART_OF: (&str, &str) = ("app.kubernetes.io/part-of", "joulie-sim-workload");
 const JOB_ID: &str = "sim.joulie.io/jobId";
 const GROUP: &str = "sim.joulie.io/group";
 const RUN: &str = "sim.joulie.io/run";
@@ -64,6 +65,9 @@ impl Plan {
             let mut ids =
                 pods.iter().map(|pod| self.pods[*pod].id.as_str()).collect::<Vec<_>>().join(",");
             ids.truncate(ids.floor_char_boundary(LONGEST_ID_LIST));
+            // A deleted pod counts as failed, which must not take the Job's other pods with it.
+            let deletes_pods = self.options.completion == Completion::Delete && pods.len() > 1;
+            let no_retries = if deletes_pods { "backoffLimitPerIndex" } else { "backoffLimit" };
             json!({
                 "apiVersion": "batch/v1",
                 "kind": "Job",
@@ -72,7 +76,7 @@ impl Plan {
                     "parallelism": pods.len(),
                     "completions": pods.len(),
                     "completionMode": if pods.len() > 1 { "Indexed" } else { "NonIndexed" },
-                    "backoffLimit": 0,
+                    no_retries: 0,
                     "ttlSecondsAfterFinished": self.options.job_ttl.as_secs() as i64,
                     "template": template,
                 },
@@ -83,16 +87,14 @@ impl Plan {
         object
     }
 
-    /// Whether one Job can create both pods.
-    pub(super) fn are_alike(&self, a: usize, b: usize) -> bool {
-        self.namespace_of(self.job_of(a)) == self.namespace_of(self.job_of(b))
-            && self.pod_template(a) == self.pod_template(b)
+    /// A label selector for the pods of all other runs.
+    pub fn other_runs(&self) -> String {
+        format!("{}={},{RUN_LABEL}!={}", PART_OF.0, PART_OF.1, self.label)
     }
 
-    fn pod_template(&self, index: usize) -> Value {
+    pub(super) fn pod_template(&self, index: usize) -> Value {
         let (pod, load) = (&self.pods[index], self.job_of(index).behaviour);
-        let mut labels =
-            json!({"app.kubernetes.io/part-of": "joulie-sim-workload", RUN_LABEL: self.label});
+        let mut labels = json!({PART_OF.0: PART_OF.1, RUN_LABEL: self.label});
         let longest = if self.options.engine == Engine::Legacy { 50 } else { 63 };
         for (key, text) in [
             ("sim.joulie.io/workload-type", &pod.template.workload_type),

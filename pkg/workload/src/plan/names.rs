@@ -1,6 +1,6 @@
 //! Kubernetes names and label values, from a user's text.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
 
@@ -32,12 +32,12 @@ pub(super) fn fnv1a(bytes: impl IntoIterator<Item = u8>) -> u64 {
 pub(super) struct Names {
     run: String,
     engine: Engine,
-    taken: HashSet<String>,
+    taken: HashMap<String, Taken>,
 }
 
 impl Names {
     pub(super) fn new(run: &str, engine: Engine) -> Self {
-        Self { run: run.into(), engine, taken: HashSet::new() }
+        Self { run: run.into(), engine, taken: HashMap::new() }
     }
 
     pub(super) fn of(&mut self, namespace: &str, key: &str) -> String {
@@ -48,13 +48,24 @@ impl Names {
                 format!("sim-{}-{hash:08x}", slug(key, 37))
             }
         };
-        let mut name = plain.clone();
-        for suffix in 2.. {
-            if self.taken.insert(format!("{namespace}/{name}")) {
-                break;
-            }
-            name = format!("{plain}-{suffix}");
+        let taken = self.taken.entry(namespace.into()).or_default();
+        taken.unique(&plain, |suffix| format!("{plain}-{suffix}"))
+    }
+}
+
+/// The names in use, each with the number of its last variant.
+#[derive(Default)]
+pub(super) struct Taken(HashMap<String, u32>);
+
+impl Taken {
+    /// `plain` if it is free, and else its first free `variant`, which count from 2.
+    pub(super) fn unique(&mut self, plain: &str, variant: impl Fn(u32) -> String) -> String {
+        let (mut name, mut last) = (plain.to_owned(), self.0.get(plain).copied().unwrap_or(1));
+        while self.0.contains_key(&name) {
+            last += 1;
+            name = variant(last);
         }
+        self.0.extend([(name.clone(), 1), (plain.to_owned(), last)]);
         name
     }
 }

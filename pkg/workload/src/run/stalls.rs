@@ -63,7 +63,11 @@ impl Run {
         self.progress.blocked_since = is_blocked.then_some(now - age);
         let is_stalled = is_blocked && age >= self.plan.options.stall_report;
         match (std::mem::replace(&mut self.progress.is_stalled, is_stalled), is_stalled) {
-            (false, true) => self.emit(now, None, EventKind::Stalled(Stall::AllBlocked, age)),
+            (false, true) => {
+                self.emit(now, None, EventKind::Stalled(Stall::AllBlocked, age));
+                // A Job that was deleted before it had a pod leaves no other trace.
+                self.create_unseen_again();
+            }
             (true, false) => self.emit(now, None, EventKind::Resumed(Stall::AllBlocked, age)),
             _ => {}
         }
