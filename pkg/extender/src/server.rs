@@ -6,7 +6,7 @@ mod judge;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::Router;
 use axum::body::Bytes;
@@ -15,10 +15,11 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use k8s_openapi::api::core::v1::Pod;
-use kwatt_live::Handle;
+use kwatt_live::{Handle, Site};
 use kwatt_model::Text;
 use kwatt_sched::{Claim, Usage};
 use serde::Serialize;
+use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::wire::{self, Args, Filtered, NodeList, Nodes};
@@ -99,9 +100,14 @@ impl Extender {
         judge: impl FnOnce(&Census) -> (T, Option<Text>),
     ) -> Result<T, Refusal> {
         let unavailable = |why: &dyn ToString| refusal(StatusCode::SERVICE_UNAVAILABLE, why);
-        let nodes = self.site.call(|site| site.is_ready().then(|| site.occupancy())).await;
-        let nodes = nodes.map_err(|stopped| unavailable(&stopped))?;
-        let nodes = nodes.ok_or_else(|| unavailable(&"waiting for Nodes and pods"))?;
+        let mut assumed = self.assumed.lock().await;
+        let mut settled = assumed.uids();
+        let look = move |site: &mut Site| {
+            settled.retain(|uid| site.was_just_bound_or_deleted(uid));
+            site.is_ready().then(|| (site.occupancy(), settled))
+        };
+        let found = self.site.call(look).await.map_err(|stopped| unavailable(&stopped))?;
+        let (nodes, settled) = found.ok_or_else(|| unavailable(&"waiting for Nodes and pods"))?;
         let seen: Census = nodes
             .into_iter()
             .map(|it| {
@@ -111,11 +117,10 @@ impl Extender {
             .collect();
 
         let now = Instant::now();
-        let mut assumed = self.assumed.lock().unwrap_or_else(PoisonError::into_inner);
-        assumed.review(&seen, question.uid.as_deref(), now);
-        let (answer, winner) = judge(&assumed.added_to(seen.clone()));
+        assumed.forget(settled.iter().chain(&question.uid), now);
+        let (answer, winner) = judge(&assumed.added_to(seen));
         if let (Some(uid), Some(node)) = (&question.uid, winner) {
-            assumed.expect(uid, question.claim.cores, node, &seen, now);
+            assumed.expect(uid, question.claim.cores, node, now);
         }
         Ok(answer)
     }

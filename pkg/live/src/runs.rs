@@ -192,6 +192,7 @@ impl Runs {
         Ok(async move {
             let Some((trace, path)) = trace.zip(path) else { return };
             while matches!(runs.until(can_start).await, Err(RunError::Unavailable)) {}
+            runs.wait_for_nodes().await;
             let _only_one = runs.shared.starting.lock().await;
             if runs.status(None).await.is_err() {
                 let begin = async {
@@ -246,6 +247,21 @@ impl Runs {
         let (label, asked) = (run_label(id), run_label(id));
         self.site.call(|site| site.clean_up(asked)).await?;
         self.until(move |site| !site.is_cleaning_up(&label)).await
+    }
+
+    /// A run is aimed at the Nodes that it finds, and those may be created as kwatt starts. Gives
+    /// fake ones a few seconds to appear, and waits until no more are coming.
+    async fn wait_for_nodes(&self) {
+        let mut before = None;
+        for seconds in 0.. {
+            let Ok(counts @ (all, fake)) = self.site.call(|site| site.count_nodes()).await else {
+                return;
+            };
+            if before.replace(counts) == Some(counts) && (fake > 0 || (all > 0 && seconds >= 5)) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 
     async fn vacant_folder(&self, id: &str) -> Result<PathBuf, RunError> {

@@ -12,7 +12,7 @@ mod tests;
 mod tiers;
 mod work;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use kwatt_engine::{ClusterSnapshot, Meter, World};
 use kwatt_model::{Behaviour, Span, Text, Tier, Time};
@@ -52,6 +52,8 @@ pub struct Site {
     world: World,
     nodes: BTreeMap<Text, Node>,
     pods: Pods,
+    /// The UIDs of the pods that were last bound or deleted, newest first.
+    settled: VecDeque<Text>,
     /// What a node is made of when a request names one that does not exist.
     on_demand: Option<Host>,
     is_ready: bool,
@@ -73,6 +75,7 @@ impl Site {
             world: World::new(start, facility),
             nodes: BTreeMap::new(),
             pods: Pods::default(),
+            settled: VecDeque::new(),
             on_demand: None,
             is_ready: false,
             run: None,
@@ -266,6 +269,11 @@ impl Site {
     /// Replaces the room.
     pub fn set_facility(&mut self, facility: Facility) {
         self.world.set_facility(facility);
+    }
+
+    /// How many nodes there are, and how many of them are fake Nodes.
+    pub(crate) fn count_nodes(&self) -> (usize, usize) {
+        (self.nodes.len(), self.nodes.values().filter(|node| node.is_fake).count())
     }
 
     /// How long the site has existed.

@@ -48,21 +48,16 @@ fn performance_pods_lose_eco_and_draining_nodes() {
 }
 
 #[test]
-fn a_pod_is_assumed_until_it_shows_up_is_overdue_or_is_asked_about_again() {
+fn a_pod_is_assumed_until_it_is_forgotten_or_overdue() {
     let start = Instant::now();
-    let counted = |seen_later: u32, asking: Option<&str>, seconds: u64| {
-        let (before, after) =
-            (census(&[("n", 3, Tier::Eco)]), census(&[("n", seen_later, Tier::Eco)]));
+    let counted = |forgotten: &[String], seconds: u64| {
         let mut assumed = Assumed::default();
-        assumed.expect("one", Cores::whole(1), "n".into(), &before, start);
-        assumed.expect("two", Cores::whole(2), "n".into(), &before, start);
-        assumed.review(&after, asking, start + Duration::from_secs(seconds));
-        assumed.added_to(after)["n"].requested.floor()
+        assumed.expect("one", Cores::whole(1), "n".into(), start);
+        assumed.expect("two", Cores::whole(2), "n".into(), start);
+        assumed.forget(forgotten, start + Duration::from_secs(seconds));
+        assumed.added_to(census(&[("n", 3, Tier::Eco)]))["n"].requested.floor()
     };
-    assert_eq!([3, 4, 6].map(|seen| counted(seen, None, 0)), [6; 3], "no pod counts twice");
-    assert_eq!(counted(1, None, 0), 3, "the first arrived as 3 cores were freed");
-    assert_eq!(counted(3, Some("two"), 0), 4);
-    assert_eq!(counted(3, None, 60), 3);
+    assert_eq!([counted(&[], 0), counted(&["two".into()], 0), counted(&[], 60)], [6, 4, 3]);
 }
 
 /// The routes, over a site of the idle nodes `a`, `b` and `c`.

@@ -264,3 +264,13 @@ async fn a_faster_clock_ends_work_sooner_at_the_same_simulated_time() {
     assert_eq!(began.elapsed().as_secs(), 10);
     assert_eq!(site.call(|site| site.age().as_secs().round()).await, Ok(600.0));
 }
+
+#[test]
+fn a_scheduler_learns_when_a_pod_is_bound_or_deleted() {
+    let mut site = site_of(&["a"]);
+    let waiting = |uid: &str| Pod { uid: uid.into(), phase: PodPhase::Pending, ..full_pod("") };
+    ["p", "q", "r"].into_iter().for_each(|name| site.set_pod(name.into(), waiting(name)));
+    site.set_pod("p".into(), Pod { node: "a".into(), ..waiting("p") });
+    site.remove_pod("q");
+    assert_eq!(["p", "q", "r"].map(|uid| site.was_just_bound_or_deleted(uid)), [true, true, false]);
+}

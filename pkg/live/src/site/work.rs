@@ -9,6 +9,9 @@ use kwatt_workload::{Completion, Engine, Failure, PodPhase, PodState, Sighting};
 use super::pods::{Assignment, Resident, Task};
 use super::{Pod, PodLoad, Site};
 
+/// More than a scheduler binds while one of its answers is on its way.
+const SETTLED_KEPT: usize = 1_024;
+
 impl Site {
     /// Adds a pod, or changes the one with this name. Its node may come later.
     pub fn set_pod(&mut self, name: Text, pod: Pod) {
@@ -19,6 +22,11 @@ impl Site {
                 self.pods.assign(&name, None, &mut self.world)
             }
             _ => {}
+        }
+        if !pod.node.is_empty()
+            && self.pods.get(&name).is_none_or(|known| known.pod.node.is_empty())
+        {
+            self.note_settled(&pod.uid);
         }
         let own_task = pod.duration.map(|duration| Task::new(pod.load.work(duration), false));
         let resident = match self.pods.take(&name) {
@@ -46,7 +54,8 @@ impl Site {
     pub fn remove_pod(&mut self, name: &str) {
         let name = Text::from(name);
         self.pods.assign(&name, None, &mut self.world);
-        let Some(Resident { task, claim, .. }) = self.pods.take(&name) else { return };
+        let Some(Resident { pod, task, claim, .. }) = self.pods.take(&name) else { return };
+        self.note_settled(&pod.uid);
         if let Some(finished) = task.as_ref().and_then(|task| task.finished) {
             self.orders.complete.remove(&(finished, name));
         }
@@ -65,6 +74,16 @@ impl Site {
             self.remove_pod(&name);
         }
         pods.into_iter().for_each(|(name, pod)| self.set_pod(name, pod));
+    }
+
+    /// Whether this is the UID of one of the last pods that the scheduler has become done with.
+    pub fn was_just_bound_or_deleted(&self, uid: &str) -> bool {
+        self.settled.iter().any(|settled| settled == uid)
+    }
+
+    fn note_settled(&mut self, uid: &Text) {
+        self.settled.truncate(SETTLED_KEPT - 1);
+        self.settled.push_front(uid.clone());
     }
 
     /// Lets the run claim a pod or see what has become of it, and puts the pod to work.
