@@ -129,6 +129,7 @@ fn an_outage_heals_and_so_does_a_delete_that_was_not_seen(lab: &Lab) {
     assert_eq!((&jobs["completed"], &jobs["failed"]), (&json!(2), &json!(1)));
     assert_eq!(rows(lab, "outage")["victim"]["reason"], "pod_deleted");
     assert_eq!(lag(), Some(0.0));
+    assert!(summary(lab, "outage")["warnings"].to_string().contains("the control plane lagged"));
 }
 
 /// The cluster's kwatt, stopped by a signal until this is dropped.

@@ -183,8 +183,6 @@ fn a_batch_log_runs_as_gangs(lab: &Lab) {
         [&rows["1"]["allocated_resources"], &rows["1"]["gpus"], &rows["2"]["final_state"]],
         ["0-1", "4", "REJECTED"]
     );
-    // Jobs of 20 s at this speed are too short for any control plane.
-    assert!(summary(lab, "batch")["warnings"].to_string().contains("the control plane lagged"));
 }
 
 fn bad_requests_start_nothing(lab: &Lab) {

@@ -13,7 +13,7 @@ use kwatt_workload::{Failure, PodState};
 
 use crate::RunReport;
 
-/// Lag is worth a warning if it is longer than this, and than this share of the mean run time.
+/// Lag is worth a warning if it is longer than this, and than this share of the median run time.
 const HARMLESS_LAG: (Span, f64) = (Span::from_secs(5), 0.05);
 
 pub(super) fn write(
@@ -52,9 +52,11 @@ pub(super) fn write(
         let job = &Job { work: plan.pods[plan.pods_of(index).start].work, ..job.clone() };
         recorder.job(JobRecord { job, fate, run: merged_pods(run, index, &numbers).as_ref() })?;
     }
-    let total: f64 = plan.jobs.iter().map(|job| job.work.run_time().as_secs()).sum();
+    let mut run_times: Vec<_> = plan.jobs.iter().map(|job| job.work.run_time()).collect();
+    run_times.sort_unstable();
+    let median = run_times.get(run_times.len() / 2).copied().unwrap_or_default();
     let lag = progress.longest_lag;
-    if lag > HARMLESS_LAG.0 && lag.as_secs() > HARMLESS_LAG.1 * total / plan.jobs.len() as f64 {
+    if lag > HARMLESS_LAG.0.max(median.scaled(HARMLESS_LAG.1)) {
         recorder.warn(format!(
             "the control plane lagged by up to {:.1} simulated seconds, which count as waiting; a lower --speed reduces that",
             lag.as_secs()
