@@ -23,7 +23,11 @@ fn kwatt_survives_crashes_outages_and_a_rival() {
 }
 
 fn a_steady_cluster_sees_no_writes_even_with_a_second_replica(lab: &Lab) {
-    let tiers = || lab.kubectl(r"get nodes --output=jsonpath={..labels.joulie\.io/power-profile}");
+    let tiers = || {
+        lab.kubectl(
+            r"get nodes --output=jsonpath={.items[*].metadata.labels.joulie\.io/power-profile}",
+        )
+    };
     wait_until("the policy's labels", || tiers() == "performance eco");
     // This replica would relabel every Node, if it wrote at all.
     let mut rival = Launch::kwatt("serve --kubelet builtin --power-policy static")
@@ -35,8 +39,11 @@ fn a_steady_cluster_sees_no_writes_even_with_a_second_replica(lab: &Lab) {
     wait_until("the rival's lists", || rival.get("/readyz").status == 200);
 
     let lease = || lab.object("lease kwatt")["spec"].take();
-    let versions =
-        || lab.kubectl("get nodes,clusterspecs,pods --output=jsonpath={..resourceVersion}");
+    let versions = || {
+        lab.kubectl(
+            "get nodes,clusterspecs,pods --output=jsonpath={.items[*].metadata.resourceVersion}",
+        )
+    };
     let (first, before) = (lease(), versions());
     wait_until("the Lease to be renewed", || {
         seconds_between(&first["renewTime"], &lease()["renewTime"]) > 3.0
