@@ -21,8 +21,6 @@ use crate::console;
 pub(crate) use args::RunArgs;
 pub(crate) use cluster::numbered;
 
-/// Three years as a length of time, but 1973 as a date.
-const EARLIEST_UNIX_TIME: Span = Span::from_secs(100_000_000);
 const PROGRESS_STEPS: u64 = 1_000;
 const JOBS_BETWEEN_PROGRESS: usize = 128;
 
@@ -103,7 +101,7 @@ impl Replay<'_> {
             first.filter(|_| self.trace.is_calendar()).map_or(Time::ZERO, |job| job.submit);
         settings.until = match self.until {
             Some(until) if Time::at(until) > settings.start => Time::at(until),
-            Some(until) if until >= EARLIEST_UNIX_TIME => {
+            Some(until) if until >= Time::EARLIEST_UNIX.offset() => {
                 bail!(
                     "--until is {until}, expected a time after the first submission at {}",
                     settings.start.offset()

@@ -22,6 +22,6 @@ pub use driver::run;
 pub use stages::check_stages;
 
 /// The annotation whose value `fake` hands a Node over.
-const FAKE_NODE: &str = "kwok.x-k8s.io/node";
+const FAKE_NODE: &str = kwatt_model::keys::FAKE_NODE;
 /// The annotation whose value `true` says that a pod's work is done.
-const COMPLETE: &str = "sim.joulie.io/complete";
+const COMPLETE: &str = kwatt_model::keys::COMPLETE;

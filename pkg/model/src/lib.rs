@@ -4,6 +4,7 @@
 
 mod behaviour;
 mod job;
+pub mod keys;
 mod node;
 mod placement;
 mod resources;

@@ -99,6 +99,8 @@ pub struct Time(Span);
 impl Time {
     /// The start of a trace of offsets; the Unix epoch for a calendar trace.
     pub const ZERO: Self = Self(Span::ZERO);
+    /// From here on, a bare number is read as Unix time: three years as an offset, 1973 as a date.
+    pub const EARLIEST_UNIX: Self = Self::from_secs(100_000_000);
     /// Later than any run.
     pub const NEVER: Self = Self(Span::FOREVER);
 

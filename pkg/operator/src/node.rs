@@ -9,7 +9,7 @@ use kube::core::PartialObjectMeta;
 use kwatt_formats::InputError;
 use kwatt_hardware::Resolver;
 use kwatt_live::{Listing, Site};
-use kwatt_model::Text;
+use kwatt_model::{Text, keys};
 use kwatt_physics::Host;
 
 use crate::watch::Kind;
@@ -37,9 +37,7 @@ impl Kind for NodeModels {
 
     fn summarize(&self, node: &Self::Object) -> Result<Option<Listing>, InputError> {
         // A ClusterSpec's Nodes exist only to be simulated, whatever the selector is meant to leave out.
-        if !self.resolver.selects(node.labels())
-            && !node.labels().contains_key("sim.joulie.io/cluster")
-        {
+        if !self.resolver.selects(node.labels()) && !node.labels().contains_key(keys::CLUSTER) {
             return Ok(None);
         }
         let name = node.name_any();

@@ -12,7 +12,7 @@ use kwatt_formats::InputError;
 use kwatt_live::{Pod, PodLoad, Site};
 use kwatt_model::{
     BadValue, Behaviour, Constraints, Cores, CpuClass, GpuClass, Intent, Labels, Operator,
-    Requirement, Selector, SelectorTerm, Text,
+    Requirement, Selector, SelectorTerm, Text, keys,
 };
 use kwatt_workload::{PodPhase, PodTag};
 
@@ -21,7 +21,7 @@ use requests::Requests;
 
 const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
 const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
-pub(crate) const COMPLETE_ANNOTATION: &str = "sim.joulie.io/complete";
+pub(crate) const COMPLETE_ANNOTATION: &str = keys::COMPLETE;
 
 pub(crate) struct Pods;
 

@@ -1,7 +1,7 @@
 //! The options of a run: as a user gives them, and with every default filled in.
 
 use kwatt_formats::{InputError, Variables};
-use kwatt_model::{Labels, Span};
+use kwatt_model::{Labels, Span, keys};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -253,7 +253,7 @@ impl RunOptions {
 
 fn of_fake_nodes() -> Toleration {
     let [key, operator, value, effect] =
-        ["kwok.x-k8s.io/node", "Equal", "fake", "NoSchedule"].map(|text| Some(text.to_owned()));
+        [keys::FAKE_NODE, "Equal", "fake", "NoSchedule"].map(|text| Some(text.to_owned()));
     Toleration { key, operator, value, effect, toleration_seconds: None }
 }
 

@@ -8,6 +8,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kwatt_live::{RunError, RunOptions, RunRequest, Runs, TraceSource};
+use kwatt_model::keys;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -85,7 +86,7 @@ pub(super) async fn start(State(app): Shared, body: Result<Bytes, BytesRejection
     };
     let mut options = options.unwrap_or_default();
     if let Some(name) = cluster_name.filter(|name| !name.is_empty()) {
-        options.node_selector.get_or_insert([("sim.joulie.io/cluster".into(), name)].into());
+        options.node_selector.get_or_insert([(keys::CLUSTER.into(), name)].into());
     }
     let run = runs.start(RunRequest { id: run_id, trace, options }).await?;
     let started = json!({"runId": run.run_id, "jobs": run.jobs.total, "groups": run.groups, "startedAt": run.started_at});

@@ -18,9 +18,6 @@ const BEGIN: &[&str] = &["begin_time"];
 const END: &[&str] = &["end_time"];
 const QUEUE: &[&str] = &["queue", "q_id"];
 
-/// March 1973. A trace that starts later is not counting from its own start.
-const EARLIEST_UNIX_TIME: Time = Time::from_secs(100_000_000);
-
 /// The table of jobs in these lines, if they hold one. Two of our columns are enough to tell, so
 /// that a missing one can be named.
 pub(super) fn table(lines: Lines) -> Result<Option<Table>, InputError> {
@@ -41,7 +38,7 @@ pub(super) fn is_calendar(sources: &[Source], zone: &TimeZone) -> Result<bool, I
                 let expected = "a date or seconds: this looks like a spreadsheet's count of days";
                 return Err(table.bad_cell(columns.submit, expected));
             }
-            return Ok(parser.has_dates == Some(true) || submit >= EARLIEST_UNIX_TIME);
+            return Ok(parser.has_dates == Some(true) || submit >= Time::EARLIEST_UNIX);
         }
     }
     Ok(false)

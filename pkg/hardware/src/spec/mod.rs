@@ -6,7 +6,7 @@
 mod check;
 mod expand;
 
-use kwatt_model::Labels;
+use kwatt_model::{Labels, keys};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub const API_VERSION: &str = "sim.joulie.io/v1alpha1";
 /// The only `kind`.
 pub const KIND: &str = "ClusterSpec";
 /// The label that names a node's cluster.
-pub const CLUSTER_LABEL: &str = "sim.joulie.io/cluster";
+pub const CLUSTER_LABEL: &str = keys::CLUSTER;
 /// The label that names its pool.
 pub const POOL_LABEL: &str = "sim.joulie.io/pool";
 /// The label that names its rack.
@@ -26,7 +26,7 @@ pub const RACK_LABEL: &str = "joulie.io/rack";
 /// The label that names its cooling zone.
 pub const ZONE_LABEL: &str = "joulie.io/cooling-zone";
 /// The key of the annotation and of the taint that mark a Node as KWOK's.
-pub const KWOK_KEY: &str = "kwok.x-k8s.io/node";
+pub const KWOK_KEY: &str = keys::FAKE_NODE;
 
 /// The whole document.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use kwatt_engine::{JobSnapshot, Meter, NodeSnapshot, World, WorldError};
-use kwatt_model::{Labels, NodeId, Text, Tier, Time};
+use kwatt_model::{Labels, NodeId, Text, Tier, Time, keys};
 use kwatt_physics::{Host, Limit, Onset, Refused};
 use serde::{Deserialize, Serialize};
 
 use super::{NodeReport, Pods};
 
 /// The labels that runs are aimed by: a ClusterSpec's, the one customary with KWOK, and a pool's.
-pub(super) const POOL_LABELS: [&str; 3] = ["sim.joulie.io/cluster", "type", "sim.joulie.io/pool"];
+pub(super) const POOL_LABELS: [&str; 3] = [keys::CLUSTER, "type", "sim.joulie.io/pool"];
 const IN_THE_WORLD: &str = "a node of the site is in its world";
 
 /// How a node came to be.
@@ -42,7 +42,7 @@ impl Listing {
         let label = |key: &str| Some((key.to_owned(), labels.get(key)?.clone()));
         Self {
             host,
-            is_fake: annotations.get("kwok.x-k8s.io/node").is_some_and(|value| value == "fake"),
+            is_fake: annotations.get(keys::FAKE_NODE).is_some_and(|value| value == "fake"),
             tier_label: labels.get(Tier::LABEL).map(Text::from),
             pool_labels: POOL_LABELS.into_iter().filter_map(label).collect(),
         }

@@ -5,7 +5,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use kwatt_model::{Constraints, Node, NodeId, PodRequest, Text, Tier};
+use kwatt_model::{Constraints, Node, NodeId, PodRequest, Text, Tier, keys};
 
 use super::score::is_open;
 
@@ -14,7 +14,7 @@ pub(super) const TIERS: [Tier; 3] = [Tier::Performance, Tier::Draining, Tier::Ec
 
 /// These taints keep real pods off simulated nodes, and other pods off GPU nodes. A pod in a trace
 /// has no reason to list them.
-const ALWAYS_TOLERATED: [&str; 3] = ["kwok.x-k8s.io/node", "nvidia.com/gpu", "amd.com/gpu"];
+const ALWAYS_TOLERATED: [&str; 3] = [keys::FAKE_NODE, "nvidia.com/gpu", "amd.com/gpu"];
 
 /// The nodes that take a pod if they have room.
 #[derive(Debug, Clone)]
