@@ -2,6 +2,7 @@
 //!
 //! This crate has no I/O and no clock, and knows nothing of queues or of which job is where.
 
+mod controls;
 mod cpu;
 mod device;
 mod facility;
@@ -12,9 +13,11 @@ mod lag;
 mod machine;
 mod parts;
 mod pstates;
+mod sensors;
 mod sleep;
 mod speed;
 
+pub use controls::{Controls, DataPath, Governor, GpuControls, PackageLimits, Policy};
 pub use cpu::{CpuLoad, CpuPace};
 pub use facility::{Facility, Inlet};
 pub use gpu::GpuLoad;
@@ -26,5 +29,6 @@ pub use lag::{Onset, relax};
 pub use machine::{CpuReading, GpuReading, Limit, Machine, Reading, Refused};
 pub use parts::Parts;
 pub use pstates::{Pstate, Pstates};
+pub use sensors::{CpuRun, GpuSensors, PackageSensors, Sensors};
 pub use sleep::{Sleep, Switch};
 pub use speed::Speeds;

@@ -44,7 +44,7 @@ pub enum Refused {
 }
 
 /// What the sensors of a device show at one instant.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Reading {
     /// The power at this instant.
     pub power: Watts,

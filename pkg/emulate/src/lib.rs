@@ -1,0 +1,1 @@
+//! Nodes whose files follow the site, and whose limits follow the files.

@@ -1,0 +1,1 @@
+//! A program as if it ran on an emulated node.

@@ -1,0 +1,1 @@
+//! nvidia-smi, rocm-smi and amd-smi for an emulated node.

@@ -1,0 +1,1 @@
+//! Emulated hardware as OTLP and as the pages of well-known exporters.
