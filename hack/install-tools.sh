@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that the tests run, or with `lint` those that check the sources, into
 # .tools/bin. A program that is already there, or on PATH, is left alone. The tests also get
-# .tools/bin/python, which has the libraries that users read results and talk to a run with.
+# .tools/bin/python, which has the libraries that users read results, runs and GPUs with.
 set -euo pipefail
 
 tools="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools"
@@ -28,6 +28,44 @@ WRAPPER
   chmod +x "$tools/bin/python"
 }
 
+is_missing() {
+  ! command -v "$1" >/dev/null && [[ ! -x "$tools/bin/$1" ]]
+}
+
+# For what conda-forge lacks: takes the program $1 out of the Debian or Ubuntu packages that follow.
+# They are only unpacked, which needs no root and starts no service.
+unpack_from_debian() {
+  local program=$1 prefix="$tools/envs/debian" downloads package
+  is_missing "$program" || return 0
+  echo "Unpacking $program into $tools" >&2
+  mkdir -p "$prefix" "$tools/bin"
+  downloads=$(mktemp -d)
+  if ! (cd "$downloads" && apt-get download -qq -o APT::Sandbox::User=root "${@:2}"); then
+    echo "Missing: $program. Put it on PATH or, on Debian or Ubuntu, run apt-get update." >&2
+    exit 1
+  fi
+  for package in "$downloads"/*.deb; do
+    dpkg -x "$package" "$prefix"
+  done
+  rm -r "$downloads"
+  cat >"$tools/bin/$program" <<'WRAPPER'
+#!/bin/sh
+usr="${0%/*}/../envs/debian/usr"
+export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$usr/lib/$(uname -m)-linux-gnu"
+exec "$usr/bin/${0##*/}" "$@"
+WRAPPER
+  chmod +x "$tools/bin/$program"
+}
+
+# Older releases have promtool in the server's package.
+package_of_promtool() {
+  if apt-cache show promtool 2>/dev/null | grep '^Package:' >/dev/null; then
+    echo promtool
+  else
+    echo prometheus
+  fi
+}
+
 # Each entry is PROGRAM:PACKAGE.
 case "$*" in
 "")
@@ -42,7 +80,11 @@ case "$*" in
     prometheus:prometheus
   )
   # evalys calls row_stack, which NumPy 2 has deprecated.
-  install_python pandas pyarrow pyzmq evalys 'numpy<2.5'
+  install_python pandas pyarrow pyzmq evalys 'numpy<2.5' nvidia-ml-py opentelemetry-proto
+  unpack_from_debian promtool "$(package_of_promtool)"
+  unpack_from_debian prometheus-node-exporter prometheus-node-exporter
+  unpack_from_debian powercap-info powercap-utils libpowercap0
+  unpack_from_debian powercap-set powercap-utils libpowercap0
   ;;
 lint)
   group="lint"
@@ -58,7 +100,7 @@ programs=()
 packages=()
 for entry in "${wanted[@]}"; do
   program="${entry%%:*}"
-  if ! command -v "$program" >/dev/null && [[ ! -x "$tools/bin/$program" ]]; then
+  if is_missing "$program"; then
     programs+=("$program")
     packages+=("${entry#*:}")
   fi

@@ -26,6 +26,8 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
+      - name: Allow user namespaces, for kwatt exec
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:
           # The runner comes with it, while Ubuntu's chromium is a snap that cannot read /tmp.

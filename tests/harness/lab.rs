@@ -166,7 +166,7 @@ pub(crate) fn outcome(command: &mut Command) -> Result<String, String> {
 }
 
 #[track_caller]
-fn or_fail(outcome: Result<String, String>) -> String {
+pub(crate) fn or_fail(outcome: Result<String, String>) -> String {
     match outcome {
         Ok(output) => output,
         Err(failure) => panic!("{failure}"),

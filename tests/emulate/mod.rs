@@ -1,0 +1,3 @@
+//! Emulate mode, as agents and exporters meet it. These tests start from an [`Emulator`].
+
+mod harness;
