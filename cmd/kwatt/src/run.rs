@@ -13,6 +13,7 @@ mod control;
 mod dr_evt;
 mod execute;
 mod extender;
+mod governor;
 mod memory;
 mod plan;
 mod policy;

@@ -6,7 +6,7 @@ use kwatt_model::{
     Behaviour, Bytes, Celsius, Cores, CpuClass, GpuClass, GpuOffer, Joules, Node, Resources, Span,
     Watts,
 };
-use kwatt_physics::{CurvePoint, Hardware, Host, Rating, ThrottleBand};
+use kwatt_physics::{CurvePoint, Governor, Hardware, Host, Policy, Rating, Scaling, ThrottleBand};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -14,6 +14,8 @@ use proptest::test_runner::RngSeed;
 use crate::Ledger;
 
 pub(crate) const GPU: &str = "nvidia.com/gpu";
+pub(crate) const PERFORMANCE: Policy =
+    Policy { governor: Governor::Performance, min_mhz: 1_200.0, max_mhz: 3_200.0, boost: true };
 
 /// A generic server of 16 cores, whose settings take hold at once.
 pub(crate) fn host(gpus: u32) -> Host {
@@ -37,26 +39,42 @@ pub(crate) fn altered(mut host: Host, alter: impl FnOnce(&mut Hardware)) -> Host
     host
 }
 
-/// Nodes with every effect that makes power hard to add up: curves, slow lags and throttling.
+/// The clocks of a [`host`] under this governor.
+pub(crate) fn scaling(governor: Governor) -> Option<Box<Scaling>> {
+    Some(Box::new(Scaling {
+        cpus_per_socket: 8,
+        initial: Policy { governor, ..PERFORMANCE },
+        table_mhz: Vec::new(),
+        preference_gain: 1.0,
+        preference_drop: 0.2,
+    }))
+}
+
+/// Nodes with every effect that makes power hard to add up: curves, slow lags, throttling and
+/// governors.
 pub(crate) fn any_hosts() -> impl Strategy<Value = Vec<Host>> {
-    let one = (0..3_u32, any::<[bool; 4]>()).prop_map(|(pairs, [curve, lags, hot, dram])| {
-        altered(host(2 * pairs), |Hardware { cpu, gpu, platform, identity, .. }| {
-            identity.family = format!("{pairs} {curve}");
-            if curve {
-                let point = |(load, watts)| CurvePoint { load, power: Watts(watts) };
-                cpu.curve = [(0.0, 100.0), (0.2, 300.0), (1.0, 500.0)].map(point).into();
-                cpu.rating = Rating::Tdp(Watts(450.0));
-            }
-            if lags {
-                [cpu.ramp, cpu.cap.settling, gpu.cap.settling] = [3, 7, 2].map(Span::from_secs);
-            }
-            if hot {
-                let band = Some(ThrottleBand { start: Celsius(40.0), full: Celsius(90.0) });
-                (cpu.thermal.throttle, gpu.thermal.throttle) = (band, band);
-            }
-            *platform = Watts(if dram { 16.0 } else { 0.0 });
-        })
-    });
+    let one =
+        (0..3_u32, any::<[bool; 5]>()).prop_map(|(pairs, [curve, lags, hot, dram, governed])| {
+            altered(host(2 * pairs), |Hardware { cpu, gpu, platform, identity, .. }| {
+                identity.family = format!("{pairs} {curve}");
+                if curve {
+                    let point = |(load, watts)| CurvePoint { load, power: Watts(watts) };
+                    cpu.curve = [(0.0, 100.0), (0.2, 300.0), (1.0, 500.0)].map(point).into();
+                    cpu.rating = Rating::Tdp(Watts(450.0));
+                }
+                if lags {
+                    [cpu.ramp, cpu.cap.settling, gpu.cap.settling] = [3, 7, 2].map(Span::from_secs);
+                }
+                if hot {
+                    let band = Some(ThrottleBand { start: Celsius(40.0), full: Celsius(90.0) });
+                    (cpu.thermal.throttle, gpu.thermal.throttle) = (band, band);
+                }
+                if governed {
+                    cpu.scaling = scaling(Governor::Autonomous { preference: 128 });
+                }
+                *platform = Watts(if dram { 16.0 } else { 0.0 });
+            })
+        });
     prop::collection::vec(one, 1..5)
 }
 

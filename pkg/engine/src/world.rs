@@ -1,6 +1,7 @@
 //! The state machine that every mode drives.
 
 mod agenda;
+mod bands;
 mod boards;
 mod demand;
 mod grid;
@@ -17,11 +18,12 @@ mod tenant;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod transfers;
 
 use std::sync::Arc;
 
 use kwatt_model::{JobKey, NodeId, Series, Time, Watts};
-use kwatt_physics::{Facility, Host, Limit, Onset, Refused, Speeds};
+use kwatt_physics::{Controls, Facility, Host, Limit, Onset, Refused, Speeds};
 use serde::{Deserialize, Serialize};
 use slab::Slab;
 
@@ -202,6 +204,17 @@ impl World {
         if node.machine.hardware().cpu.pstates.is_some() {
             self.unbalanced.extend(node.tenants.iter().map(|tenant| tenant.job));
         }
+        Ok(())
+    }
+
+    /// Replaces all that a node's drivers set, which takes the place of its caps.
+    pub fn set_controls(
+        &mut self,
+        id: NodeId,
+        controls: &Controls,
+        onset: Onset,
+    ) -> Result<(), WorldError> {
+        self.try_change(id)?.machine.set_controls(controls, onset);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kwatt_formats::{InputError, Variables};
-use kwatt_physics::{CpuModel, CurvePoint, GpuModel};
+use kwatt_physics::{CpuModel, CurvePoint, GpuModel, ThrottleBand};
 
 use crate::catalog::read_curve;
 use crate::range::Range;
@@ -99,10 +99,14 @@ const RETIRED_VARIABLES: [&str; 5] = [
 /// Two parameters of which the first may not exceed the second, each with its value if unset.
 pub(crate) type Pair = [(Number, f64); 2];
 
-pub(crate) const CPU_THROTTLE: Pair =
-    [(Number::CpuThrottleStart, 85.0), (Number::CpuThrottleFull, 97.0)];
-pub(crate) const GPU_THROTTLE: Pair =
-    [(Number::GpuThrottleStart, 82.0), (Number::GpuThrottleFull, 92.0)];
+pub(crate) const CPU_THROTTLE: Pair = [
+    (Number::CpuThrottleStart, ThrottleBand::CPU.start.0),
+    (Number::CpuThrottleFull, ThrottleBand::CPU.full.0),
+];
+pub(crate) const GPU_THROTTLE: Pair = [
+    (Number::GpuThrottleStart, ThrottleBand::GPU.start.0),
+    (Number::GpuThrottleFull, ThrottleBand::GPU.full.0),
+];
 
 /// The parameters that have been set. All others come from the catalog or keep their defaults.
 #[derive(Debug, Clone, Default)]
@@ -110,11 +114,18 @@ pub(crate) struct Settings {
     numbers: BTreeMap<Number, f64>,
     names: BTreeMap<Name, String>,
     pub(crate) curve: Vec<CurvePoint>,
+    /// Whether a GPU with slow clocks receives slowly, unless that is left to its profile.
+    pub(crate) receiver_gate: Option<bool>,
 }
 
 impl Settings {
     pub(crate) fn from_variables(variables: &Variables) -> Result<Self, InputError> {
-        let mut settings = Self::default();
+        let gate = variables.parse("SIM_GPU_RECEIVER_GATE", "profile, on or off", |text| {
+            [("profile", None), ("on", Some(true)), ("off", Some(false))]
+                .into_iter()
+                .find_map(|(word, gate)| word.eq_ignore_ascii_case(text).then_some(gate))
+        })?;
+        let mut settings = Self { receiver_gate: gate.flatten(), ..Self::default() };
         for &(number, _, variable, range) in NUMBERS {
             settings.numbers.extend(range.variable(variables, variable)?.map(|v| (number, v)));
         }

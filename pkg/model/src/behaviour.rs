@@ -97,6 +97,9 @@ pub struct Behaviour {
     pub cpu_sensitivity: f64,
     /// How much of a GPU slowdown reaches the job, on hardware that models it.
     pub gpu_sensitivity: f64,
+    /// The share of its GPU work that is transfers between its GPUs, on hardware that models them.
+    #[serde(default)]
+    pub peer_intensity: f64,
 }
 
 impl Behaviour {
@@ -112,6 +115,7 @@ impl Behaviour {
         cpu_feed: 0.0,
         cpu_sensitivity: 1.0,
         gpu_sensitivity: 1.0,
+        peer_intensity: 0.0,
     };
 
     /// The figures of a job that names its classes and nothing more.
@@ -142,6 +146,7 @@ impl Behaviour {
             cpu_feed: if has_gpus { 0.45 } else { 0.0 },
             cpu_sensitivity: 1.0,
             gpu_sensitivity: 1.0,
+            peer_intensity: 0.0,
         }
     }
 }

@@ -1,11 +1,10 @@
-//! CPU power, the cap solve and throughput.
+//! CPU power and throughput.
 
-use kwatt_model::{Behaviour, CpuClass, Span, Watts};
+use kwatt_model::{Behaviour, CpuClass, Watts};
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Point, Silicon, derating, shorter};
-use crate::lag::Lag;
-use crate::{CpuModel, Pstate, Thermal};
+use crate::CpuModel;
+use crate::package::Package;
 
 /// What the jobs on a node ask of its CPUs. Every number lies in [0, 1].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +87,8 @@ impl CpuModel {
         clock: f64,
         caps: [Watts; N],
     ) -> [(Watts, f64); N] {
-        let mut cpu = Cpu { rank: 0, ..Cpu::idle(self) };
+        let mut cpu = Package::ungoverned(self);
+        cpu.rank = 0;
         cpu.set_load(self, load);
         let wanted = clock.max(self.lowest_clock());
         caps.map(|cap| cpu.solve(self, wanted, cap, 0.0)).map(|point| (point.power, point.pace))
@@ -104,13 +104,13 @@ impl CpuModel {
     }
 
     #[inline]
-    fn unloaded(&self) -> Watts {
+    pub(crate) fn unloaded(&self) -> Watts {
         self.curve.first().map_or(self.idle, |point| point.power)
     }
 
     /// What `load` adds to the unloaded power at the highest clock.
     #[inline]
-    fn dynamic(&self, load: CpuLoad) -> Watts {
+    pub(crate) fn dynamic(&self, load: CpuLoad) -> Watts {
         if load.utilization <= 0.0 {
             return Watts::ZERO;
         }
@@ -134,120 +134,6 @@ impl CpuModel {
 
 /// `base.powf(exponent)`, without the call at full load or full clock.
 #[inline]
-fn pow(base: f64, exponent: f64) -> f64 {
+pub(crate) fn pow(base: f64, exponent: f64) -> f64 {
     if base == 1.0 { 1.0 } else { base.powf(exponent) }
-}
-
-/// The CPUs of one node. With a curve or without, power is `unloaded + dynamic · clock^β`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Cpu {
-    load: CpuLoad,
-    dynamic: Watts,
-    pub(crate) cap: Lag,
-    /// Ramps to its target, and is pulled down at once whenever the cap demands it.
-    pub(crate) clock: Lag,
-    /// How many pstates are faster than the one that was set.
-    pub(crate) rank: usize,
-}
-
-impl Cpu {
-    pub(crate) fn idle(model: &CpuModel) -> Self {
-        let (cap, clock) = (Lag::resting_at(model.cap.initial.0), Lag::resting_at(1.0));
-        let rank = model.pstates.as_ref().and_then(|all| all.rank(all.initial().number));
-        Self { load: CpuLoad::default(), dynamic: Watts::ZERO, cap, clock, rank: rank.unwrap_or(0) }
-    }
-
-    /// The pstate that its settings lead to, if it has any.
-    #[inline]
-    pub(crate) fn pstate<'m>(&self, model: &'m CpuModel) -> Option<&'m Pstate> {
-        let pstates = model.pstates.as_ref()?;
-        Some(pstates.pick(self.rank, self.clock.target, self.enforced_cap(model, Span::FOREVER)))
-    }
-
-    #[inline]
-    pub(crate) fn set_load(&mut self, model: &CpuModel, load: CpuLoad) {
-        if load != self.load {
-            (self.load, self.dynamic) = (load, model.dynamic(load));
-        }
-    }
-
-    /// What these CPUs would draw without load.
-    #[inline]
-    pub(crate) fn unloaded(&self, model: &CpuModel) -> Watts {
-        self.pstate(model).map_or_else(|| model.unloaded().max(model.floor), |state| state.idle)
-    }
-
-    #[inline]
-    pub(crate) fn enforced_cap(&self, model: &CpuModel, ahead: Span) -> Watts {
-        Watts(self.cap.after(ahead, model.cap.settling)).max(model.cap.min).min(model.cap.max)
-    }
-
-    /// The highest clock up to `wanted` at which power stays under `cap`; the lowest if none does.
-    #[inline]
-    fn solve(&self, model: &CpuModel, wanted: f64, cap: Watts, throttle: f64) -> Point {
-        if let Some(pstates) = &model.pstates {
-            let state = pstates.pick(self.rank, wanted, cap);
-            return Point { power: state.power(self.load.utilization), pace: pstates.clock(state) };
-        }
-        let (unloaded, kept) = (model.unloaded(), derating(throttle));
-        let at = |clock: f64| {
-            let power = (unloaded + self.dynamic * pow(clock, model.beta)) * kept;
-            Point { power: power.max(model.floor), pace: clock }
-        };
-        let uncapped = at(wanted);
-        if uncapped.power <= cap || self.dynamic <= Watts::ZERO {
-            return uncapped;
-        }
-        let room = (Watts(cap.0 / kept) - unloaded).max(Watts::ZERO);
-        let clock = (room / self.dynamic).powf(1.0 / model.beta);
-        if clock > model.lowest_clock() {
-            Point { power: cap.max(model.floor), pace: clock.min(wanted) }
-        } else {
-            at(model.lowest_clock())
-        }
-    }
-}
-
-impl Silicon for Cpu {
-    type Model = CpuModel;
-
-    fn thermal(model: &CpuModel) -> &Thermal {
-        &model.thermal
-    }
-
-    fn window(model: &CpuModel) -> Span {
-        model.window
-    }
-
-    #[inline]
-    fn point(&self, model: &CpuModel, ahead: Span, throttle: f64) -> Point {
-        let wanted = self.clock.after(ahead, model.ramp).max(model.lowest_clock());
-        self.solve(model, wanted, self.enforced_cap(model, ahead), throttle)
-    }
-
-    #[inline]
-    fn lag_in_flight(&self, model: &CpuModel, throttle: f64) -> Option<Span> {
-        if self.load.utilization <= 0.0 {
-            return None;
-        }
-        // A clock that the cap holds down is not on its way anywhere.
-        let ramp = self.clock.in_flight(model.ramp).filter(|_| {
-            let (cap, goal) = (self.enforced_cap(model, Span::ZERO), self.clock.target);
-            let reachable = self.solve(model, goal.max(model.lowest_clock()), cap, throttle).pace;
-            goal < self.clock.value || self.clock.value < reachable
-        });
-        shorter(ramp, self.cap.in_flight(model.cap.settling))
-    }
-
-    #[inline]
-    fn advance(&mut self, model: &CpuModel, elapsed: Span, throttle: f64) {
-        let held_to = self.point(model, elapsed, throttle).pace;
-        if !self.clock.is_resting() {
-            self.clock.advance(elapsed, model.ramp);
-        }
-        self.clock.value = self.clock.value.min(held_to).max(model.lowest_clock());
-        if !self.cap.is_resting() {
-            self.cap.advance(elapsed, model.cap.settling);
-        }
-    }
 }

@@ -4,11 +4,11 @@
 //! a lag matters, time is cut into steps, each at its mean power and pace. Steps are counted from
 //! the last change and never from a reading, and a device at rest takes none.
 
-use kwatt_model::{Celsius, Span, Watts};
+use kwatt_model::{Celsius, Joules, Span, Watts};
 use serde::{Deserialize, Serialize};
 
-use crate::lag::{Lag, relax};
-use crate::{CapRange, Inlet, Reading, Thermal, ThrottleBand};
+use crate::lag::relax;
+use crate::{Inlet, Reading, Thermal, ThrottleBand};
 
 /// The share of its power that a fully throttled device sheds.
 const THROTTLE_POWER_LOSS: f64 = 0.35;
@@ -41,6 +41,8 @@ pub(crate) trait Silicon {
 
     fn thermal(model: &Self::Model) -> &Thermal;
     fn window(model: &Self::Model) -> Span;
+    /// The cap in force, and the one that it is on its way to.
+    fn caps(&self, model: &Self::Model) -> [Watts; 2];
     /// The operating point `ahead` from now, at this level of thermal throttling.
     fn point(&self, model: &Self::Model, ahead: Span, throttle: f64) -> Point;
     /// The shortest time constant among the lags that are changing the operating point.
@@ -64,20 +66,30 @@ pub(crate) struct Device<S> {
     /// Degrees above the surrounding air.
     rise: f64,
     average: Watts,
+    /// What it has used since power-on.
+    #[serde(default)]
+    pub(crate) energy: Joules,
 }
 
 impl<S: Silicon> Device<S> {
     /// A device that has been in this state for ever.
     pub(crate) fn settled(silicon: S, model: &S::Model, inlet: Inlet) -> Self {
         let point = Point { power: Watts::ZERO, pace: 1.0 };
-        let mut device = Self { silicon, point, throttle: 0.0, rise: 0.0, average: Watts::ZERO };
+        let mut device = Self {
+            silicon,
+            point,
+            throttle: 0.0,
+            rise: 0.0,
+            average: Watts::ZERO,
+            energy: Joules::ZERO,
+        };
         device.settle(model, inlet);
         device
     }
 
     pub(crate) fn settle(&mut self, model: &S::Model, inlet: Inlet) {
         self.begin_step(model, None, inlet);
-        self.advance(model, Span::FOREVER);
+        self.relax(model, Span::FOREVER);
     }
 
     /// Goes to the operating point that the settings lead to, whatever the heat.
@@ -117,6 +129,12 @@ impl<S: Silicon> Device<S> {
 
     #[inline]
     pub(crate) fn advance(&mut self, model: &S::Model, elapsed: Span) {
+        self.energy += self.point.power * elapsed;
+        self.relax(model, elapsed);
+    }
+
+    #[inline]
+    fn relax(&mut self, model: &S::Model, elapsed: Span) {
         self.rise = self.rise_after(model, self.point.power, elapsed);
         self.average = Watts(relax(self.average.0, self.point.power.0, elapsed, S::window(model)));
         self.silicon.advance(model, elapsed, self.throttle);
@@ -132,20 +150,15 @@ impl<S: Silicon> Device<S> {
         if S::window(model) == Span::ZERO { self.point_now(model).power } else { self.average }
     }
 
-    pub(crate) fn read(
-        &self,
-        model: &S::Model,
-        cap: Lag,
-        range: CapRange,
-        inlet: Inlet,
-    ) -> Reading {
+    pub(crate) fn read(&self, model: &S::Model, inlet: Inlet) -> Reading {
+        let [cap, target_cap] = self.silicon.caps(model);
         let power = self.point_now(model).power;
         let rise = Celsius(self.rise_after(model, power, Span::ZERO));
         Reading {
             power,
             average_power: self.average(model),
-            cap: Watts(cap.after(Span::ZERO, range.settling)),
-            target_cap: Watts(cap.target),
+            cap,
+            target_cap,
             temperature: S::thermal(model).air(inlet.now()) + rise,
             throttle: self.throttle,
         }

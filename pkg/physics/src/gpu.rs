@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::device::{Point, Silicon, derating};
 use crate::lag::Lag;
-use crate::{GpuModel, Thermal};
+use crate::{DataPath, GpuControls, GpuModel, Onset, Thermal};
+
+/// Below this utilisation, a board that is left to itself switches its idle parts off.
+const NEARLY_IDLE: f64 = 0.05;
 
 /// What a job asks of one GPU. Every number lies in [0, 1].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -70,12 +73,36 @@ pub(crate) struct Gpu {
     /// What the load would draw without a cap.
     natural: Watts,
     pub(crate) cap: Lag,
+    /// What its driver has set besides the cap, if anything.
+    #[serde(default)]
+    controls: Option<Box<GpuControls>>,
 }
 
 impl Gpu {
     pub(crate) fn idle(model: &GpuModel) -> Self {
         let cap = Lag::resting_at(model.cap.initial.0);
-        Self { load: GpuLoad::default(), natural: model.idle, cap }
+        Self { load: GpuLoad::default(), natural: model.idle, cap, controls: None }
+    }
+
+    pub(crate) fn set_controls(
+        &mut self,
+        model: &GpuModel,
+        controls: Option<&GpuControls>,
+        onset: Onset,
+    ) {
+        let cap = controls.map_or(model.cap.initial, |it| it.cap.unwrap_or(model.cap.max));
+        self.cap.aim(cap.max(model.cap.min).min(model.cap.max).0, onset);
+        let others = controls.map(|it| GpuControls { cap: None, ..*it });
+        self.controls = others.filter(|it| *it != GpuControls::default()).map(Box::new);
+    }
+
+    pub(crate) fn data_path(&self) -> DataPath {
+        self.controls.as_ref().map_or(DataPath::Auto, |it| it.data_path)
+    }
+
+    pub(crate) fn clock_under_cap(&self, model: &GpuModel) -> f64 {
+        let [cap, _] = self.caps(model);
+        self.paces(model, cap).0
     }
 
     #[inline]
@@ -85,12 +112,40 @@ impl Gpu {
         }
     }
 
-    /// The throughput when the board gets `granted` of the power that its load would draw.
-    fn throughput(&self, model: &GpuModel, granted: f64) -> f64 {
+    /// How fast arithmetic and memory traffic go under `cap`.
+    fn paces(&self, model: &GpuModel, cap: Watts) -> (f64, f64) {
+        if cap >= self.natural {
+            return (1.0, 1.0);
+        }
+        let granted = cap / self.natural;
+        let memory = 1.0 - model.memory_epsilon * (1.0 - granted).powf(model.memory_gamma);
+        (granted.powf(model.compute_gamma), memory)
+    }
+
+    fn throughput(&self, (arithmetic, memory): (f64, f64)) -> f64 {
         let compute = self.load.compute_share();
-        let memory_pace = 1.0 - model.memory_epsilon * (1.0 - granted).powf(model.memory_gamma);
-        (compute * granted.powf(model.compute_gamma) + (1.0 - compute) * memory_pace)
-            .clamp(0.0, 1.0)
+        (compute * arithmetic + (1.0 - compute) * memory).clamp(0.0, 1.0)
+    }
+
+    /// The operating point under `cap` and the clocks of `controls`, before any throttling.
+    fn clocked(&self, model: &GpuModel, cap: Watts, controls: &GpuControls) -> Point {
+        if controls.is_lost {
+            return Point { power: model.idle, pace: 0.0 };
+        }
+        let (clocks, clock) = (&model.clocks, controls.clock.clamp(0.0, 1.0));
+        let (arithmetic, memory) = self.paces(model, cap);
+        let scaled = |power: Watts, by: f64| {
+            model.idle + (power - model.idle).max(Watts::ZERO) * by.min(1.0).powf(clocks.beta)
+        };
+        let mut power =
+            scaled(self.natural.min(cap), clock / arithmetic).min(scaled(self.natural, clock));
+        if self.load.utilization < NEARLY_IDLE {
+            power += clocks.held_path * f64::from(controls.data_path == DataPath::High);
+            power += clocks.ungated * f64::from(controls.gating_is_off);
+        }
+        let loss = if controls.data_path == DataPath::Low { clocks.low_path_loss } else { 0.0 };
+        let memory = memory.min((clock / clocks.knee).min(1.0).powf(clocks.knee_gamma));
+        Point { power, pace: self.throughput((arithmetic.min(clock), memory * (1.0 - loss))) }
     }
 }
 
@@ -105,13 +160,19 @@ impl Silicon for Gpu {
         model.window
     }
 
+    fn caps(&self, model: &GpuModel) -> [Watts; 2] {
+        [self.cap.after(Span::ZERO, model.cap.settling), self.cap.target].map(Watts)
+    }
+
     #[inline]
     fn point(&self, model: &GpuModel, ahead: Span, throttle: f64) -> Point {
         let cap = Watts(self.cap.after(ahead, model.cap.settling));
-        let pace =
-            if cap >= self.natural { 1.0 } else { self.throughput(model, cap / self.natural) };
-        let power = (self.natural.min(cap) * derating(throttle)).max(model.idle);
-        Point { power, pace: pace * (1.0 - throttle) }
+        let Point { power, pace } = match &self.controls {
+            Some(controls) => self.clocked(model, cap, controls),
+            None if cap >= self.natural => Point { power: self.natural, pace: 1.0 },
+            None => Point { power: cap, pace: self.throughput(self.paces(model, cap)) },
+        };
+        Point { power: (power * derating(throttle)).max(model.idle), pace: pace * (1.0 - throttle) }
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use kwatt_model::{Celsius, Node, Span, Watts};
 
-use crate::{Pstates, Sleep};
+use crate::device::derating;
+use crate::{Governor, PeerLink, Pstates, Scaling, Sleep};
 
 /// A node together with its hardware.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,6 +74,8 @@ pub struct CpuModel {
     pub speed: f64,
     /// Fixed operating points. They replace the curve and the analytic model.
     pub pstates: Option<Box<Pstates>>,
+    /// Its governors. Without them the CPUs run at the highest clock that their limits allow.
+    pub scaling: Option<Box<Scaling>>,
 }
 
 /// One measurement of a load curve. Along a curve load rises, and power never falls.
@@ -118,6 +121,27 @@ pub struct GpuModel {
     pub thermal: Thermal,
     /// Work done per second, relative to the trace's hardware; above 0.
     pub speed: f64,
+    /// What locked clocks do to it.
+    pub clocks: GpuClocks,
+    /// Its link to the node's other GPUs. Without one, transfers cost nothing.
+    pub peer_link: Option<PeerLink>,
+}
+
+/// How a GPU responds to clocks that a driver has set. Left to itself, it feels none of this.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct GpuClocks {
+    /// The exponent with which its power above idle follows the compute clock.
+    pub beta: f64,
+    /// Below this share of the highest compute clock, memory-bound work slows too.
+    pub knee: f64,
+    /// The exponent with which it then does.
+    pub knee_gamma: f64,
+    /// What memory-bound work loses with the data path at its lowest; in [0, 1].
+    pub low_path_loss: f64,
+    /// What an idle board draws more with the data path held up.
+    pub held_path: Watts,
+    /// What it draws more with gating off.
+    pub ungated: Watts,
 }
 
 /// The limits of a power cap, and how fast a new one takes hold.
@@ -215,9 +239,30 @@ impl Hardware {
     pub fn installed_power(&self) -> Watts {
         self.cpu.full_load() + self.gpu.peak * f64::from(self.gpu_count) + self.platform
     }
+
+    /// The same with its fans stopped.
+    pub(crate) fn without_cooling(&self) -> Self {
+        let mut hardware = self.clone();
+        let Self { cpu, gpu, .. } = &mut hardware;
+        cpu.thermal = cpu.thermal.failed(cpu.full_load().min(cpu.cap.initial), ThrottleBand::CPU);
+        gpu.thermal = gpu.thermal.failed(gpu.peak.min(gpu.cap.initial), ThrottleBand::GPU);
+        hardware
+    }
+}
+
+impl ThrottleBand {
+    /// The usual one of a CPU.
+    pub const CPU: Self = Self { start: Celsius(85.0), full: Celsius(97.0) };
+    /// The usual one of a GPU.
+    pub const GPU: Self = Self { start: Celsius(82.0), full: Celsius(92.0) };
 }
 
 impl CpuModel {
+    /// Whether a governor lowers the clocks of CPUs that nobody has set.
+    pub fn is_governed(&self) -> bool {
+        self.scaling.as_ref().is_some_and(|it| it.initial.governor != Governor::Performance)
+    }
+
     /// The power at full load and the highest clock.
     pub fn full_load(&self) -> Watts {
         self.curve.last().map_or(self.peak, |point| point.power)
@@ -241,6 +286,16 @@ impl Thermal {
     /// The air around the device when the node's inlet is at `inlet`.
     pub(crate) fn air(&self, inlet: Celsius) -> Celsius {
         self.ambient + (inlet - Self::REFERENCE_INLET)
+    }
+
+    /// What is left of the cooling lets `full_load` settle half throttled.
+    fn failed(self, full_load: Watts, usual: ThrottleBand) -> Self {
+        let band = self.throttle.unwrap_or(usual);
+        let rise = ((band.start + band.full) * 0.5 - self.ambient).0.max(1.0);
+        let watts_per_degree =
+            (full_load.0.max(1.0) * derating(0.5) / rise).min(self.watts_per_degree);
+        let lag = self.lag.scaled(self.watts_per_degree / watts_per_degree);
+        Self { watts_per_degree, lag, throttle: Some(band), ..self }
     }
 
     fn sized(watts_per_degree: f64, lag: Span) -> Self {
@@ -270,6 +325,7 @@ impl Default for CpuModel {
             thermal: Thermal::for_cpu(peak),
             speed: 1.0,
             pstates: None,
+            scaling: None,
         }
     }
 }
@@ -289,6 +345,15 @@ impl Default for GpuModel {
             window: Span::from_millis(1_000),
             thermal: Thermal::for_gpu(peak),
             speed: 1.0,
+            clocks: GpuClocks {
+                beta: 1.5,
+                knee: 0.65,
+                knee_gamma: 1.0,
+                low_path_loss: 0.3,
+                held_path: Watts::ZERO,
+                ungated: Watts::ZERO,
+            },
+            peer_link: None,
         }
     }
 }

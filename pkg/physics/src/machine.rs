@@ -1,14 +1,17 @@
 //! One node's hardware in motion.
 
+mod emulated;
+
+use std::iter::once;
 use std::sync::Arc;
 
 use kwatt_model::{Celsius, Span, Watts};
 use serde::{Deserialize, Serialize};
 
-use crate::cpu::Cpu;
 use crate::device::{Device, shorter};
 use crate::gpu::Gpu;
-use crate::{CapRange, CpuLoad, CpuPace, GpuLoad, Hardware, Inlet, Onset, Parts};
+use crate::package::Package;
+use crate::{Band, CapRange, CpuLoad, CpuModel, CpuPace, GpuLoad, Hardware, Inlet, Onset, Parts};
 
 /// A setting that holds a node back.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -65,7 +68,7 @@ pub struct Reading {
 pub struct CpuReading {
     /// Power, cap and heat, for all sockets together.
     pub sensors: Reading,
-    /// The clock as a share of the highest.
+    /// The clock that its limits leave, as a share of the highest. A governor may choose less.
     pub clock: f64,
     /// The clock that was last set.
     pub target_clock: f64,
@@ -96,16 +99,23 @@ pub struct GpuReading {
 pub struct Machine {
     #[serde(skip)]
     hardware: Arc<Hardware>,
-    cpu: Device<Cpu>,
+    /// Its own hardware, for as long as its cooling has failed.
+    #[serde(skip)]
+    cooled: Option<Arc<Hardware>>,
+    /// The first package, which stands for all until a driver sets them one by one.
+    cpu: Device<Package>,
+    #[serde(default)]
+    other_packages: Vec<Device<Package>>,
     gpus: Box<[Device<Gpu>]>,
 }
 
 impl Machine {
     /// Hardware that has been idle for ever.
     pub fn new(hardware: Arc<Hardware>, inlet: Inlet) -> Self {
-        let cpu = Device::settled(Cpu::idle(&hardware.cpu), &hardware.cpu, inlet);
+        let cpu = Device::settled(Package::idle(&hardware.cpu), &hardware.cpu, inlet);
         let gpu = Device::settled(Gpu::idle(&hardware.gpu), &hardware.gpu, inlet);
-        Self { cpu, gpus: vec![gpu; hardware.gpu_count as usize].into(), hardware }
+        let gpus = vec![gpu; hardware.gpu_count as usize].into();
+        Self { hardware, cooled: None, cpu, other_packages: Vec::new(), gpus }
     }
 
     /// What it is made of.
@@ -121,10 +131,22 @@ impl Machine {
         self.gpus.len() == self.hardware.gpu_count as usize
     }
 
-    /// Replaces the load on the CPUs.
+    /// Whether it matters which of its CPUs are busy.
+    #[inline]
+    pub fn has_governors(&self) -> bool {
+        self.cpu.silicon.has_governors()
+    }
+
+    /// Replaces the load on the CPUs with one that is the same on all.
     #[inline]
     pub fn set_cpu_load(&mut self, load: CpuLoad) {
-        self.cpu.silicon.set_load(&self.hardware.cpu, load);
+        self.spread_cpu_load(load, once(Band { from: 0.0, to: 1.0, demand: load.utilization }));
+    }
+
+    /// Likewise, with the load on `bands` that follow one another from 0 on.
+    #[inline]
+    pub fn spread_cpu_load(&mut self, load: CpuLoad, bands: impl Iterator<Item = Band> + Clone) {
+        self.each_package(|it, model| it.silicon.set_bands(model, load, bands.clone()));
     }
 
     /// Replaces the loads on the GPUs, from the first on.
@@ -139,12 +161,18 @@ impl Machine {
     pub fn set_limit(&mut self, limit: Limit, onset: Onset) -> Result<(), Refused> {
         match limit {
             Limit::CpuCap(cap) => {
-                self.cpu.silicon.cap.aim(accept(cap, self.hardware.cpu.cap)?, onset)
+                let cap = accept(cap, self.hardware.cpu.cap)?;
+                self.each_package(|it, _| it.silicon.cap.aim(cap, onset));
             }
-            Limit::CpuClock(clock) => self.cpu.silicon.clock.aim(clock.clamp(0.0, 1.0), onset),
+            Limit::CpuClock(clock) => {
+                self.each_package(|it, model| {
+                    it.silicon.set_ceiling(model, clock.clamp(0.0, 1.0), onset)
+                });
+            }
             Limit::Pstate(number) => {
                 let rank = self.hardware.cpu.pstates.as_ref().and_then(|all| all.rank(number));
-                self.cpu.silicon.rank = rank.ok_or(Refused::NoPstate(number))?;
+                let rank = rank.ok_or(Refused::NoPstate(number))?;
+                self.each_package(|it, _| it.silicon.rank = rank);
             }
             Limit::GpuCap(_) if self.gpus.is_empty() => return Err(Refused::NoGpu),
             Limit::GpuCap(cap) => {
@@ -160,23 +188,23 @@ impl Machine {
     #[inline]
     pub fn begin_step(&mut self, inlet: Inlet) -> Option<Span> {
         let Hardware { cpu, gpu, .. } = &*self.hardware;
-        let step = (self.gpus.iter().map(|device| device.longest_step(gpu, inlet)))
-            .fold(self.cpu.longest_step(cpu, inlet), shorter);
-        self.cpu.begin_step(cpu, step, inlet);
+        let for_cpus = self.packages().map(|it| it.longest_step(cpu, inlet)).fold(None, shorter);
+        let step = self.gpus.iter().map(|it| it.longest_step(gpu, inlet)).fold(for_cpus, shorter);
         self.gpus.iter_mut().for_each(|device| device.begin_step(gpu, step, inlet));
+        self.each_package(|it, model| it.begin_step(model, step, inlet));
         step
     }
 
     /// Lets time pass, at most to the end of the step.
     #[inline]
     pub fn advance(&mut self, elapsed: Span) {
-        self.cpu.advance(&self.hardware.cpu, elapsed);
+        self.each_package(|it, model| it.advance(model, elapsed));
         self.gpus.iter_mut().for_each(|gpu| gpu.advance(&self.hardware.gpu, elapsed));
     }
 
     /// Ends every lag, as if loads and limits had always been what they are.
     pub fn settle(&mut self, inlet: Inlet) {
-        self.cpu.settle(&self.hardware.cpu, inlet);
+        self.each_package(|it, model| it.settle(model, inlet));
         self.gpus.iter_mut().for_each(|gpu| gpu.settle(&self.hardware.gpu, inlet));
     }
 
@@ -188,16 +216,18 @@ impl Machine {
     /// Like [`Machine::steady`], with the limits of a node that nobody manages.
     pub fn unlimited(&self) -> Self {
         let mut copy = self.clone();
-        let Hardware { cpu, gpu, .. } = &*self.hardware;
-        copy.cpu.silicon.cap.aim(cpu.cap.initial.0, Onset::Immediate);
-        copy.cpu.silicon.clock.aim(1.0, Onset::Immediate);
-        copy.cpu.silicon.rank = 0;
+        copy.each_package(|it, model| {
+            it.silicon.cap.aim(model.cap.initial.0, Onset::Immediate);
+            it.silicon.set_ceiling(model, 1.0, Onset::Immediate);
+            it.silicon.rank = 0;
+        });
+        let gpu = &self.hardware.gpu;
         copy.gpus.iter_mut().for_each(|it| it.silicon.cap.aim(gpu.cap.max.0, Onset::Immediate));
         copy.steadied()
     }
 
     fn steadied(mut self) -> Self {
-        self.cpu.steady(&self.hardware.cpu);
+        self.each_package(Device::steady);
         self.gpus.iter_mut().for_each(|gpu| gpu.steady(&self.hardware.gpu));
         self
     }
@@ -206,33 +236,43 @@ impl Machine {
     #[inline]
     pub fn power(&self) -> Parts<Watts> {
         let gpu = self.gpus.iter().map(|gpu| gpu.point.power).sum();
-        Parts { cpu: self.cpu.point.power, gpu, platform: self.hardware.platform }
+        Parts {
+            cpu: Watts(self.mean(|it| it.point.power.0)),
+            gpu,
+            platform: self.hardware.platform,
+        }
     }
 
     /// The power at this very instant.
     pub fn power_now(&self) -> Parts<Watts> {
         let Hardware { cpu, gpu, platform, .. } = &*self.hardware;
         let gpu = self.gpus.iter().map(|device| device.point_now(gpu).power).sum();
-        Parts { cpu: self.cpu.point_now(cpu).power, gpu, platform: *platform }
+        Parts { cpu: Watts(self.mean(|it| it.point_now(cpu).power.0)), gpu, platform: *platform }
     }
 
     /// The power that telemetry reports.
     pub fn average_power(&self) -> Parts<Watts> {
         let Hardware { cpu, gpu, platform, .. } = &*self.hardware;
         let gpu = self.gpus.iter().map(|device| device.average(gpu)).sum();
-        Parts { cpu: self.cpu.average(cpu), gpu, platform: *platform }
+        Parts { cpu: Watts(self.mean(|it| it.average(cpu).0)), gpu, platform: *platform }
     }
 
     /// The part of the CPUs' power that they would draw without any load.
     #[inline]
     pub fn cpu_idle_power(&self) -> Watts {
-        self.cpu.silicon.unloaded(&self.hardware.cpu).min(self.cpu.point.power)
+        Watts(self.mean(|it| it.silicon.unloaded(&self.hardware.cpu).min(it.point.power).0))
     }
 
     /// The CPUs' mean pace over the step.
     #[inline]
     pub fn cpu_pace(&self) -> CpuPace {
-        CpuPace { clock: self.cpu.point.pace, throttle: self.cpu.throttle }
+        CpuPace { clock: self.mean(|it| it.point.pace), throttle: self.mean(|it| it.throttle) }
+    }
+
+    /// Likewise, of the CPUs in `band`.
+    pub fn pace_in(&self, band: Band) -> CpuPace {
+        let clock = self.mean(|it| it.silicon.clock_of(&self.hardware.cpu, band, it.point.pace));
+        CpuPace { clock, ..self.cpu_pace() }
     }
 
     /// The number of the pstate that its limits put it in: 0 if it has no pstates.
@@ -258,15 +298,33 @@ impl Machine {
         self.gpus[index].point.pace
     }
 
-    /// Reads the CPUs.
+    /// The share of the link from one GPU to another that the receiver keeps open.
+    pub fn open_link_share(&self, pair @ [_, receiver]: [usize; 2]) -> f64 {
+        let receiver = &self.gpus[receiver].silicon;
+        let link = self.hardware.gpu.peer_link;
+        link.map_or(1.0, |link| link.open_share(pair, receiver.data_path(), receiver.load))
+    }
+
+    /// Reads the CPUs, as the mean of the packages.
     pub fn read_cpu(&self, inlet: Inlet) -> CpuReading {
-        let (device, model) = (&self.cpu, &self.hardware.cpu);
-        let now = device.point_now(model);
+        let model = &self.hardware.cpu;
+        let each: Vec<_> = self.packages().map(|it| it.read(model, inlet)).collect();
+        let mean = |of: fn(&Reading) -> f64| each.iter().map(of).sum::<f64>() / each.len() as f64;
+        let is_saturated = |it: &Device<Package>| {
+            it.point_now(model).power > it.silicon.enforced_cap(model, Span::ZERO)
+        };
         CpuReading {
-            sensors: device.read(model, device.silicon.cap, model.cap, inlet),
-            clock: now.pace,
-            target_clock: device.silicon.clock.target,
-            saturated: now.power > device.silicon.enforced_cap(model, Span::ZERO),
+            sensors: Reading {
+                power: Watts(mean(|it| it.power.0)),
+                average_power: Watts(mean(|it| it.average_power.0)),
+                cap: Watts(mean(|it| it.cap.0)),
+                target_cap: Watts(mean(|it| it.target_cap.0)),
+                temperature: Celsius(mean(|it| it.temperature.0)),
+                throttle: mean(|it| it.throttle),
+            },
+            clock: self.mean(|it| it.silicon.highest_clock(model, it.point_now(model).pace)),
+            target_clock: self.cpu.silicon.ceiling(),
+            saturated: self.packages().any(is_saturated),
         }
     }
 
@@ -274,11 +332,30 @@ impl Machine {
     pub fn read_gpus(&self, inlet: Inlet) -> Vec<GpuReading> {
         let model = &self.hardware.gpu;
         let read = |device: &Device<Gpu>| GpuReading {
-            sensors: device.read(model, device.silicon.cap, model.cap, inlet),
+            sensors: device.read(model, inlet),
             utilization: device.silicon.load.utilization,
             throughput: device.point_now(model).pace,
         };
         self.gpus.iter().map(read).collect()
+    }
+
+    #[inline]
+    fn packages(&self) -> impl Iterator<Item = &Device<Package>> + Clone {
+        once(&self.cpu).chain(&self.other_packages)
+    }
+
+    #[inline]
+    fn each_package(&mut self, mut change: impl FnMut(&mut Device<Package>, &CpuModel)) {
+        change(&mut self.cpu, &self.hardware.cpu);
+        self.other_packages.iter_mut().for_each(|it| change(it, &self.hardware.cpu));
+    }
+
+    #[inline]
+    fn mean(&self, of: impl Fn(&Device<Package>) -> f64) -> f64 {
+        match self.other_packages.len() {
+            0 => of(&self.cpu),
+            others => self.packages().map(of).sum::<f64>() / (others + 1) as f64,
+        }
     }
 }
 

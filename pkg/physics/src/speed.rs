@@ -29,20 +29,43 @@ impl Speeds {
         let impact = 0.60 * job.cpu_utilization
             + 0.25 * (1.0 - job.memory_intensity)
             + 0.15 * (1.0 - job.io_intensity);
-        let gpu_pace = if hardware.gpu.heeds_sensitivity {
-            1.0 - job.gpu_sensitivity * (1.0 - gpu_throughput)
-        } else {
-            gpu_throughput
-        };
+        let gpu_pace = gpu_pace(job, hardware, gpu_throughput);
         Self {
             cpu: hardware.cpu.speed * (1.0 - cpu_loss * impact.min(1.0)),
             gpu: hardware.gpu.speed * gpu_pace * (1.0 - cpu_loss * job.cpu_feed),
         }
     }
 
+    /// These speeds of a job that also sends data between its GPUs, and is `granted` this share of
+    /// the bandwidth that it asks for. No cap slows the time that it spends on that.
+    #[must_use]
+    pub fn with_transfers(
+        self,
+        job: &Behaviour,
+        hardware: &Hardware,
+        gpu_throughput: f64,
+        granted: f64,
+    ) -> Self {
+        let (sending, pace) = (job.peer_intensity, gpu_pace(job, hardware, gpu_throughput));
+        if pace <= 0.0 {
+            return self;
+        }
+        Self { gpu: self.gpu / (1.0 - sending + sending * pace / granted), ..self }
+    }
+
     /// The slower of the two, for each kind of work.
     #[inline]
     pub fn min(self, other: Self) -> Self {
         Self { cpu: self.cpu.min(other.cpu), gpu: self.gpu.min(other.gpu) }
+    }
+}
+
+/// Work on a GPU that has stopped stops too, however little it minds a slow one.
+#[inline]
+fn gpu_pace(job: &Behaviour, hardware: &Hardware, throughput: f64) -> f64 {
+    if hardware.gpu.heeds_sensitivity && throughput > 0.0 {
+        1.0 - job.gpu_sensitivity * (1.0 - throughput)
+    } else {
+        throughput
     }
 }

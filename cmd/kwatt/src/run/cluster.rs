@@ -1,7 +1,8 @@
 //! The nodes of a run: from a cluster file, from Slurm, or uniform.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use kwatt_engine::Caps;
@@ -13,6 +14,7 @@ use kwatt_model::{Cores, Resources, Text};
 use kwatt_physics::{Facility, Hardware, Host};
 use kwatt_slurm::{Dump, SlurmConf};
 
+use super::governor::GovernorChoice;
 use super::values::count;
 
 #[derive(Debug, Default, clap::Args)]
@@ -31,6 +33,9 @@ pub(super) struct ClusterArgs {
     /// The hardware profile of each node [default: a generic server]
     #[arg(long, value_name = "NAME")]
     pub(super) profile: Option<String>,
+    /// The cpufreq governor of profile nodes [default: profile for pods, else performance]
+    #[arg(long)]
+    pub(super) governor: Option<GovernorChoice>,
 }
 
 /// What the flags say of the cluster. The trace says the rest.
@@ -246,4 +251,18 @@ pub(super) fn cap_warnings(hosts: &[Host], caps: Caps) -> BTreeSet<String> {
         warnings.insert("--gpu-cap has no effect, because no node has a GPU".into());
     }
     warnings
+}
+
+/// Changes every host's hardware. Those that shared theirs still do.
+pub(super) fn alter_hardware(hosts: &mut [Host], alter: impl Fn(&mut Hardware)) {
+    // The originals are kept, so that no other hardware can come to have their addresses.
+    let mut known = HashMap::<*const Hardware, [Arc<Hardware>; 2]>::new();
+    for Host { hardware, .. } in hosts {
+        let [_, altered] = known.entry(Arc::as_ptr(hardware)).or_insert_with(|| {
+            let mut altered = Hardware::clone(hardware);
+            alter(&mut altered);
+            [hardware.clone(), Arc::new(altered)]
+        });
+        *hardware = altered.clone();
+    }
 }

@@ -19,6 +19,7 @@ use kwatt_slurm::{Dump, Options, SlurmConf};
 
 use super::batsim::{self, Closures};
 use super::cluster::{self, Blueprint};
+use super::governor::GovernorChoice;
 use super::supply::Supply;
 use super::workload::{Source, Workload};
 use super::{RunArgs, settings, slurm};
@@ -76,6 +77,7 @@ impl<'a> Plan<'a> {
         let Setup { mut site, is_multifactor, ignored, mut warnings } = setup;
 
         args.shutdown.refit(&mut hosts);
+        args.cluster.governor.unwrap_or(GovernorChoice::usual(source.has_pods())).refit(&mut hosts);
         let zone = source.zone().or(args.trace.timezone.as_ref()).cloned().unwrap_or(TimeZone::UTC);
         let supply = args.supply.read(&source, &zone)?;
         warnings.extend(supply.warnings(&hosts, args.switches_nodes())?);
@@ -140,6 +142,9 @@ impl<'a> Plan<'a> {
             described = described.with(name, *figure);
         }
         described = self.args.shutdown.describe(described);
+        if let Some(governor) = GovernorChoice::found_on(&self.hosts) {
+            described = described.with("governor", governor);
+        }
         if let Some(command) = &self.args.policy.command {
             described = described.with("policy_command", &**command);
         }

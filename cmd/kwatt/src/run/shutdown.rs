@@ -1,13 +1,12 @@
 //! The flags that switch nodes off, and those that say what switching takes.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use kwatt_engine::Shutdown;
 use kwatt_formats::series::Quantity;
 use kwatt_model::{BadValue, Span, Watts};
-use kwatt_physics::{Hardware, Host};
+use kwatt_physics::Host;
 use kwatt_report::RunSettings;
+
+use super::cluster::alter_hardware;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Shutdown")]
@@ -70,25 +69,17 @@ impl ShutdownArgs {
         if !self.has_figures() {
             return;
         }
-        // The originals are kept, so that no other hardware can come to have their addresses.
-        let mut known = HashMap::<*const Hardware, [Arc<Hardware>; 2]>::new();
-        for Host { hardware, .. } in hosts {
-            let [_, refitted] = known.entry(Arc::as_ptr(hardware)).or_insert_with(|| {
-                let mut sleep = hardware.sleep();
-                sleep.off = self.off_power.unwrap_or(sleep.off);
-                for (switch, power, time) in [
-                    (&mut sleep.switching_on, self.boot_power, self.boot_time),
-                    (&mut sleep.switching_off, self.shutdown_power, self.shutdown_time),
-                ] {
-                    (switch.power, switch.time) =
-                        (power.unwrap_or(switch.power), time.unwrap_or(switch.time));
-                }
-                [
-                    hardware.clone(),
-                    Arc::new(Hardware { sleep: Some(sleep), ..Hardware::clone(hardware) }),
-                ]
-            });
-            *hardware = refitted.clone();
-        }
+        alter_hardware(hosts, |hardware| {
+            let mut sleep = hardware.sleep();
+            sleep.off = self.off_power.unwrap_or(sleep.off);
+            for (switch, power, time) in [
+                (&mut sleep.switching_on, self.boot_power, self.boot_time),
+                (&mut sleep.switching_off, self.shutdown_power, self.shutdown_time),
+            ] {
+                (switch.power, switch.time) =
+                    (power.unwrap_or(switch.power), time.unwrap_or(switch.time));
+            }
+            hardware.sleep = Some(sleep);
+        });
     }
 }

@@ -37,6 +37,11 @@ impl Boards {
         self.boards.iter().all(|board| board.held == self.sharing.units_per_device())
     }
 
+    /// The share of each board that is held.
+    pub(super) fn held_shares(&self) -> impl Iterator<Item = f64> {
+        self.boards.iter().map(|board| self.in_boards(board.held))
+    }
+
     /// So many units, in boards.
     pub(super) fn in_boards(&self, units: u32) -> f64 {
         let boards = f64::from(units) / f64::from(self.sharing.units_per_device());

@@ -1,12 +1,14 @@
 //! One node: its hardware, its tenants and its meter.
 
 use kwatt_model::{Celsius, JobKey, Joules, Span, Time, Watts};
-use kwatt_physics::{CpuLoad, Host, Inlet, Machine, Parts, Speeds};
+use kwatt_physics::{CpuLoad, Host, Inlet, Machine, Parts, Sensors, Speeds};
 use serde::{Deserialize, Serialize};
 
+use super::bands::{Seat, seats};
 use super::boards::Boards;
 use super::recorded::Contrast;
 use super::tenant::{Occupancy, Tenant, share};
+use super::transfers::Transfers;
 use super::{Footprint, Ledger, Meter, PowerState};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,6 +19,8 @@ pub(super) struct NodeState {
     pub(super) inlet_offset: Celsius,
     pub(super) tenants: Vec<Tenant>,
     boards: Boards,
+    #[serde(default)]
+    transfers: Transfers,
     /// What the node adds to the cluster's totals since its last change.
     pub(super) flow: Flow,
     /// What it has used up to `since`.
@@ -58,6 +62,7 @@ impl NodeState {
             inlet_offset: host.inlet_offset,
             tenants: Vec::new(),
             boards: Boards::new(host.hardware.gpu_count, host.node.gpu_offer.sharing),
+            transfers: Transfers::default(),
             flow: Flow { power, ..Flow::default() },
             meter: Meter::default(),
             since: now,
@@ -90,6 +95,19 @@ impl NodeState {
             tenant.energy += tenant.power * elapsed;
         }
         self.machine.advance(elapsed);
+        self.transfers.advance(elapsed);
+    }
+
+    pub(super) fn sensors(&self, inlet: Inlet) -> Sensors {
+        let mut sensors = self.machine.sensors(inlet);
+        sensors.platform_energy = self.meter.energy.parts.platform;
+        for (gpu, held) in sensors.gpus.iter_mut().zip(self.boards.held_shares()) {
+            gpu.held = held;
+        }
+        for (gpu, port) in sensors.gpus.iter_mut().zip(self.transfers.ports()) {
+            (gpu.peer_sent, gpu.peer_received) = (port.sent, port.received);
+        }
+        sensors
     }
 
     /// Books the tenants' footprints, now that the footprint of one watt has grown to `per_watt`.
@@ -146,14 +164,20 @@ impl NodeState {
     #[inline]
     pub(super) fn apply_load(&mut self) -> Occupancy {
         let occupancy = Occupancy::of(&self.tenants);
-        self.machine.set_cpu_load(CpuLoad {
+        let load = CpuLoad {
             utilization: share(occupancy.busy_cores, self.cores).min(1.0),
             memory_intensity: occupancy.memory_intensity,
             io_intensity: occupancy.io_intensity,
-        });
+        };
+        if self.machine.has_governors() {
+            self.machine.spread_cpu_load(load, seats(&self.tenants, self.cores).map(Seat::present));
+        } else {
+            self.machine.set_cpu_load(load);
+        }
         if !self.boards.is_empty() {
             self.boards.grant(&mut self.tenants);
             self.machine.set_gpu_loads(self.boards.load(&self.tenants));
+            self.transfers.route(&self.tenants, &self.machine);
         }
         occupancy
     }
@@ -214,13 +238,25 @@ impl NodeState {
         } else {
             1.0
         };
-        for tenant in &mut self.tenants {
-            let (pace, throughput) = match tenant.recorded.and(contrast) {
-                Some(contrast) => contrast.pace(tenant, &self.boards),
-                None => (self.machine.cpu_pace(), self.boards.throughput(tenant, &self.machine)),
+        let mut bands = Vec::new();
+        if self.machine.has_governors() {
+            bands.extend(seats(&self.tenants, self.cores).map(|seat| seat.band));
+        }
+        let hardware = self.machine.hardware();
+        for (index, tenant) in self.tenants.iter_mut().enumerate() {
+            let pace_on = |machine: &Machine| {
+                let pace =
+                    bands.get(index).map_or(machine.cpu_pace(), |band| machine.pace_in(*band));
+                (pace, self.boards.throughput(tenant, machine))
             };
-            let mut speeds =
-                Speeds::of(&tenant.behaviour, self.machine.hardware(), pace, throughput);
+            let (pace, throughput) = match tenant.recorded.and(contrast) {
+                Some(contrast) => contrast.pace(pace_on),
+                None => pace_on(&self.machine),
+            };
+            let mut speeds = Speeds::of(&tenant.behaviour, hardware, pace, throughput);
+            if let Some(granted) = self.transfers.granted(tenant, &self.machine) {
+                speeds = speeds.with_transfers(&tenant.behaviour, hardware, throughput, granted);
+            }
             if tenant.feels_crowding {
                 speeds.cpu *= cpu_share;
                 speeds.gpu *= self.boards.time_share(tenant);

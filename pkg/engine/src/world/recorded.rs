@@ -9,7 +9,6 @@ use std::sync::Arc;
 use kwatt_model::{Behaviour, Watts};
 use kwatt_physics::{CpuPace, Hardware, Machine, Parts};
 
-use super::boards::Boards;
 use super::node::NodeState;
 use super::progress::Activity;
 use super::tenant::Tenant;
@@ -72,14 +71,13 @@ impl Contrast {
         Self { limited: machine.steady(), unlimited: machine.unlimited() }
     }
 
-    /// The pace of the CPUs and the throughput of the tenant's GPUs, relative to the recording.
-    pub(super) fn pace(&self, tenant: &Tenant, boards: &Boards) -> (CpuPace, f64) {
-        let ratio = |of: &dyn Fn(&Machine) -> f64| {
-            let (limited, unlimited) = (of(&self.limited), of(&self.unlimited));
-            if limited < unlimited { limited / unlimited } else { 1.0 }
-        };
-        let clock = ratio(&|machine| machine.cpu_pace().clock);
-        (CpuPace { clock, throttle: 0.0 }, ratio(&|machine| boards.throughput(tenant, machine)))
+    /// The pace of the CPUs and the throughput of the GPUs `of` a tenant, relative to the recording.
+    pub(super) fn pace(&self, of: impl Fn(&Machine) -> (CpuPace, f64)) -> (CpuPace, f64) {
+        let ratio =
+            |limited, unlimited| if limited < unlimited { limited / unlimited } else { 1.0 };
+        let (limited, unlimited) = (of(&self.limited), of(&self.unlimited));
+        let clock = ratio(limited.0.clock, unlimited.0.clock);
+        (CpuPace { clock, throttle: 0.0 }, ratio(limited.1, unlimited.1))
     }
 
     /// The power of a tenant that was recorded at `watts`, and that the model would `charge` so

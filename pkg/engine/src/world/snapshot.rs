@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kwatt_model::{
     Celsius, CpuClass, GpuClass, JobKey, Joules, NodeId, Placement, Span, Time, Watts, Work,
 };
-use kwatt_physics::{CpuReading, GpuReading, Hardware, Parts};
+use kwatt_physics::{CpuReading, GpuReading, Hardware, Inlet, Parts, Sensors};
 use serde::{Deserialize, Serialize};
 
 use super::node::{NodeState, Used};
@@ -213,11 +213,7 @@ impl World {
 
     /// A node now, unless there is none with this number.
     pub fn node(&self, id: NodeId) -> Option<NodeSnapshot> {
-        let mut node = self.node_at(id, self.now)?;
-        let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
-        if node.is_changed {
-            node.begin_step(inlet, &mut Vec::new());
-        }
+        let (node, inlet) = self.node_now(id)?;
         let NodeState { machine, tenants, flow, meter, .. } = &node;
         let (occupancy, power) = (Occupancy::of(tenants), node.power_now());
         let (cpu_class, gpu_class) = dominant_classes(tenants);
@@ -241,6 +237,11 @@ impl World {
             inlet: inlet.now(),
             meter: *meter,
         })
+    }
+
+    /// A node's devices one by one, unless there is no node with this number.
+    pub fn sensors(&self, id: NodeId) -> Option<Sensors> {
+        self.node_now(id).map(|(node, inlet)| node.sensors(inlet))
     }
 
     /// A job now, unless it is not running.
@@ -275,6 +276,16 @@ impl World {
             .flat_map(|tenant| &tenant.grants)
             .map(|grant| grant.board)
             .collect()
+    }
+
+    /// With the changes of this instant.
+    fn node_now(&self, id: NodeId) -> Option<(NodeState, Inlet<'_>)> {
+        let mut node = self.node_at(id, self.now)?;
+        let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
+        if node.is_changed {
+            node.begin_step(inlet, &mut Vec::new());
+        }
+        Some((node, inlet))
     }
 
     fn node_at(&self, id: NodeId, time: Time) -> Option<NodeState> {

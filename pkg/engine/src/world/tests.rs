@@ -1,3 +1,5 @@
+mod controls;
+
 use kwatt_model::{
     Behaviour, Cores, CpuClass, GpuClass, GpuSharing, Joules, Placement, Span, Work,
 };

@@ -1,5 +1,6 @@
 //! Profiles: whole servers described as data, each figure with its source.
 
+mod clocks;
 mod gpus;
 mod library;
 mod power;

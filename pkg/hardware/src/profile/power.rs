@@ -4,6 +4,7 @@ use kwatt_formats::InputError;
 use kwatt_model::{Span, Watts};
 use kwatt_physics::{CapRange, CpuModel, Defaulted, GpuModel, Hardware, Rating};
 
+use super::clocks;
 use crate::catalog::Catalog;
 use crate::facts::Facts;
 use crate::model::Model;
@@ -28,6 +29,7 @@ pub(super) fn hardware(
     identity.cpu_curve_source = read_load(root, &mut cpu)?;
     read_clocks(root, &mut cpu)?;
     read_cap(root, &mut cpu)?;
+    cpu.scaling = Some(clocks::scaling(root, &cpu, facts.cores().floor())?.into());
     if let Some(settling) = settings.get(Number::CpuSettling) {
         cpu.cap.settling = milliseconds(settling);
     }
@@ -35,6 +37,7 @@ pub(super) fn hardware(
     let name = format!("profile:{}", root.get("name").text()?);
     if gpu_count > 0 {
         gpu = read_gpu(root, &gpu)?;
+        gpu.peer_link = clocks::peer_link(&root.get("gpus.transfer"), settings.receiver_gate)?;
         identity.gpu_vendor = model.vendor().name().to_owned();
         let listed = catalog.gpus.find(facts.gpu_model);
         identity.gpu_product = listed.map_or(facts.gpu_model, |gpu| &gpu.key).to_owned();
@@ -191,7 +194,8 @@ fn read_gpu(root: &Field<'_>, base: &GpuModel) -> Result<GpuModel, InputError> {
         heeds_sensitivity: true,
         window: span(&physics, "telemetryWindowMS")?.unwrap_or(base.window),
         speed: figure("speed")?.unwrap_or(base.speed),
-        thermal: base.thermal,
+        clocks: clocks::gpu_clocks(&physics, base.clocks)?,
+        ..base.clone()
     })
 }
 

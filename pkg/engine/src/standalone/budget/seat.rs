@@ -85,6 +85,10 @@ fn least_charge(hardware: &Hardware, load: CpuLoad, cpus: f64) -> Watts {
     let cpu = &hardware.cpu;
     let at = |utilization| cpu.steady(CpuLoad { utilization, ..load }, 1.0, [cpu.cap.initial])[0].0;
     let (idle, alone) = (at(0.0), at(load.utilization));
+    if cpu.is_governed() {
+        // A governor may take away almost all that the load adds.
+        return idle * cpus;
+    }
     if cpus >= 1.0 {
         return alone;
     }
@@ -106,6 +110,7 @@ impl Seat {
         };
         let full = CpuLoad { utilization: 1.0, ..CpuLoad::default() };
         let [(_, clock)] = cpu.steady(full, tightest.cpu_clock, [cpu_cap]);
+        let clock = if cpu.is_governed() { cpu.lowest_clock() } else { clock };
         Self {
             limits: loosest,
             mode,
@@ -261,14 +266,18 @@ impl Seat {
             };
             return (least, most(load.utilization));
         }
+        // A governor's lower clock keeps the CPUs busier, and no cap takes that back.
+        let busiest = cpu.is_governed().then(|| {
+            let utilization = (load.utilization / cpu.lowest_clock()).min(1.0);
+            cpu.steady(CpuLoad { utilization, ..load }, 0.0, [cpu_cap])[0].0
+        });
+        let most = |(power, _): (Watts, f64)| busiest.map_or(power, |it| power.max(it));
         match self.mode {
             BudgetMode::Delay => {
-                let [(most, _)] = cpu.steady(load, cpu_clock, [cpu_cap]);
+                let [most] = cpu.steady(load, cpu_clock, [cpu_cap]).map(most);
                 (most, most)
             }
-            BudgetMode::Cap => {
-                cpu.steady(load, cpu_clock, [cpu.cap.min, cpu_cap]).map(|it| it.0).into()
-            }
+            BudgetMode::Cap => cpu.steady(load, cpu_clock, [cpu.cap.min, cpu_cap]).map(most).into(),
         }
     }
 }

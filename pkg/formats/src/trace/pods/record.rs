@@ -73,7 +73,7 @@ struct Profile {
     memory_intensity: Option<f64>,
     io_intensity: Option<f64>,
     cpu_feed_intensity_gpu: Option<f64>,
-    _peer_transfer_intensity: Option<f64>,
+    peer_transfer_intensity: Option<f64>,
 }
 
 impl Record<'_> {
@@ -106,6 +106,7 @@ impl Record<'_> {
             cpu_feed: share(profile.cpu_feed_intensity_gpu, typical.cpu_feed),
             cpu_sensitivity: share(self.sensitivity.cpu, typical.cpu_sensitivity),
             gpu_sensitivity: share(self.sensitivity.gpu, typical.gpu_sensitivity),
+            peer_intensity: share(profile.peer_transfer_intensity, typical.peer_intensity),
             ..typical
         }
     }
