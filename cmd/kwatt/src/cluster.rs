@@ -1,12 +1,13 @@
 //! `kwatt cluster`: a real control plane with simulated nodes, as processes on this machine.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use kwatt_cluster::{Component, Extender, Fleet, NodeCount, Settings, Simulator};
+use kwatt_cluster::{Agent, Component, Emulation, Extender, Fleet, NodeCount, Settings, Simulator};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 
@@ -14,6 +15,7 @@ use crate::power::PolicyName;
 use crate::{console, serve};
 
 const SMALL_CLUSTER: &str = include_str!("../../../simcluster/clusters/small.yaml");
+const EMULATED_CLUSTER: &str = include_str!("../../../simcluster/clusters/emulated.yaml");
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum ClusterCommand {
@@ -32,8 +34,12 @@ pub(crate) enum ClusterCommand {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  \
+    kwatt cluster up --speed 60\n  \
+    kwatt cluster up --emulate --agent 'python3 agent.py --watts 120'")]
 pub(crate) struct UpArgs {
-    /// An inventory or a ClusterSpec [default: four CPU nodes and two GPU nodes]
+    /// An inventory or a ClusterSpec [default: four CPU nodes and two GPU nodes; with --emulate,
+    /// one node for each kind of hardware]
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
     /// Simulated seconds in a real second [default: SIM_SPEED, or 1]
@@ -45,8 +51,17 @@ pub(crate) struct UpArgs {
     /// Which Nodes are slowed and labelled eco [default: SIM_POWER_POLICY, or none]
     #[arg(long, value_name = "POLICY")]
     power_policy: Option<PolicyName>,
+    /// Give each node a /sys, GPU tools and NVML, for `kwatt exec` [default: SIM_EMULATE]
+    #[arg(long)]
+    emulate: bool,
+    /// Serve those files through FUSE, so that a write takes effect, or fails, at once
+    #[arg(long)]
+    fuse: bool,
+    /// Run this once on each emulated node. It is split into words as a shell would, but none runs
+    #[arg(long, value_name = "COMMAND")]
+    agent: Option<String>,
     /// Start only the control plane: no kwatt, CRDs or Nodes
-    #[arg(long, conflicts_with_all = ["cluster", "speed", "power_policy"])]
+    #[arg(long, conflicts_with_all = ["cluster", "speed", "power_policy", "emulate", "fuse", "agent"])]
     bare: bool,
     #[command(flatten)]
     place: Place,
@@ -54,7 +69,7 @@ pub(crate) struct UpArgs {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct ComponentArgs {
-    /// etcd, kube-apiserver, kube-controller-manager, kube-scheduler or kwatt
+    /// etcd, kube-apiserver, kube-controller-manager, kube-scheduler, kwatt or agent-NODE
     component: Component,
     #[command(flatten)]
     place: Place,
@@ -69,11 +84,15 @@ pub(crate) struct Place {
 
 impl Place {
     fn dir(&self, variables: &Variables) -> Result<PathBuf> {
-        let in_home = || Some(variables.path("HOME")?.join(".local/state"));
-        let state = || variables.path("XDG_STATE_HOME").or_else(in_home);
-        let dir = self.dir.clone().or_else(|| Some(state()?.join("kwatt/cluster")));
+        let dir = self.dir.clone().or_else(|| usual_dir(variables));
         Ok(path::absolute(dir.context("HOME is not set: give the cluster a folder with --dir")?)?)
     }
+}
+
+/// The cluster's folder if no flag names one.
+pub(crate) fn usual_dir(variables: &Variables) -> Option<PathBuf> {
+    let in_home = || Some(variables.path("HOME")?.join(".local/state"));
+    Some(variables.path("XDG_STATE_HOME").or_else(in_home)?.join("kwatt/cluster"))
 }
 
 pub(crate) fn cluster(command: ClusterCommand, variables: &Variables) -> Result<()> {
@@ -90,7 +109,7 @@ async fn execute(command: ClusterCommand, variables: &Variables) -> Result<()> {
         ClusterCommand::Status(place) => status(&place.dir(variables)?).await,
         ClusterCommand::Down(place) => down(&place.dir(variables)?),
         ClusterCommand::Stop(ComponentArgs { component, place }) => {
-            Ok(kwatt_cluster::crash(&place.dir(variables)?, component)?)
+            Ok(kwatt_cluster::crash(&place.dir(variables)?, &component)?)
         }
         ClusterCommand::Start(ComponentArgs { component, place }) => {
             Ok(kwatt_cluster::restart(&place.dir(variables)?, component).await?)
@@ -104,6 +123,8 @@ async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
     }
     let simulator = (!args.bare).then(|| simulator(args, variables)).transpose()?;
     let dir = args.place.dir(variables)?;
+    let emulated = simulator.as_ref().filter(|it| it.emulation.is_some());
+    let first_node = emulated.and_then(|it| it.fleet.names().first().cloned());
     kwatt_cluster::up(&dir, &Settings { extender: args.extender.clone(), simulator }).await?;
 
     let mut hints = vec![format!("export KUBECONFIG={}", for_shell(&dir.join("kubeconfig")))];
@@ -112,7 +133,9 @@ async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
         hints.push(format!("curl {}/debug/energy", fs::read_to_string(dir.join("url"))?.trim()));
     }
     let flag = args.place.dir.as_ref().map(|_| format!(" --dir {}", for_shell(&dir)));
-    hints.push(format!("kwatt cluster down{}", flag.unwrap_or_default()));
+    let flag = flag.unwrap_or_default();
+    hints.extend(first_node.map(|node| format!("kwatt exec{flag} {node} -- ls /sys/class")));
+    hints.push(format!("kwatt cluster down{flag}"));
     console::print(format_args!("The cluster is up.\n\n  {}\n", hints.join("\n  ")))
 }
 
@@ -121,19 +144,51 @@ fn simulator(args: &UpArgs, variables: &Variables) -> Result<Simulator> {
         bail!("SIM_K8S_POD_WATCH is false, but a cluster's kwatt has to watch it");
     }
     let resolver = Resolver::from_variables(variables)?;
-    let fleet = match &args.cluster {
-        Some(file) => Fleet::read(&resolver, file)?,
+    let emulation = emulation(args, variables)?;
+    let of_variable = emulation.as_ref().and(variables.path("SIM_CLUSTER_SPEC"));
+    let fleet = match args.cluster.clone().or(of_variable) {
+        Some(file) => {
+            let fleet = Fleet::read(&resolver, &file)?;
+            let is_usable = fleet.is_spec() || emulation.is_none();
+            ensure!(
+                is_usable,
+                "{} is an inventory, but --emulate needs a ClusterSpec",
+                file.display()
+            );
+            fleet
+        }
+        None if emulation.is_some() => Fleet::parse(&resolver, "emulated.yaml", EMULATED_CLUSTER)?,
         None => Fleet::parse(&resolver, "small.yaml", SMALL_CLUSTER)?,
     };
     let speed = args.speed.map(|speed| format!("--speed={speed}"));
     let policy = args.power_policy.and_then(|policy| policy.to_possible_value());
     let policy = policy.map(|policy| format!("--power-policy={}", policy.get_name()));
-    let flags = speed.into_iter().chain(policy).collect();
-    Ok(Simulator { fleet, flags, variables: variables_of_kwatt(variables) })
+    let flags = speed.into_iter().chain(policy).chain(args.fuse.then(|| "--fuse".into())).collect();
+    Ok(Simulator { fleet, flags, variables: variables_of_kwatt(variables), emulation })
+}
+
+fn emulation(args: &UpArgs, variables: &Variables) -> Result<Option<Emulation>> {
+    if variables.switch("SIM_EMULATE")? != Some(true) && !args.emulate {
+        ensure!(!args.fuse && args.agent.is_none(), "--fuse and --agent need --emulate");
+        return Ok(None);
+    }
+    Ok(Some(Emulation { agent: args.agent.as_deref().map(agent).transpose()? }))
+}
+
+fn agent(command: &str) -> Result<Agent> {
+    let words = shlex::split(command).filter(|words| !words.is_empty()).with_context(|| {
+        format!("--agent is {command:?}, expected a command with every quote closed")
+    })?;
+    let as_text =
+        |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+    Ok(Agent { words, variables: env::vars_os().filter_map(as_text).collect() })
 }
 
 fn variables_of_kwatt(variables: &Variables) -> BTreeMap<String, String> {
-    let is_ours = |name: &&str| ["SIM_", "OTEL_", "RUST_"].iter().any(|it| name.starts_with(it));
+    // PATH is for finding fusermount3.
+    let is_ours = |name: &&str| {
+        *name == "PATH" || ["SIM_", "OTEL_", "RUST_"].iter().any(|it| name.starts_with(it))
+    };
     let with_value = |name: &str| Some((name.to_owned(), variables.text(name)?.to_owned()));
     variables.names().filter(is_ours).filter_map(with_value).collect()
 }
@@ -143,9 +198,9 @@ async fn status(dir: &Path) -> Result<()> {
     let mut down = Vec::new();
     for (component, pid, url) in status.processes {
         let state = pid.map_or_else(|| "down".to_owned(), |pid| format!("up, pid {pid}"));
-        let line = format!("{component:<25}{state:<17}{}", url.unwrap_or_default());
+        let line = format!("{component:<24} {state:<17}{}", url.unwrap_or_default());
         console::print(format_args!("{}\n", line.trim_end()))?;
-        down.extend(pid.is_none().then_some(component.name()));
+        down.extend(pid.is_none().then(|| component.name()));
     }
     if let Ok(NodeCount { ready, total }) = status.nodes {
         console::print(format_args!("{:<25}{ready} of {total} Ready\n", "Nodes"))?;

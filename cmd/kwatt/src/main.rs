@@ -4,6 +4,7 @@ mod cluster;
 mod compare;
 mod console;
 mod demo;
+mod exec;
 mod explain;
 mod flags;
 mod generate;
@@ -52,6 +53,8 @@ enum Command {
     /// Run a real Kubernetes control plane with simulated nodes on this machine
     #[command(subcommand)]
     Cluster(cluster::ClusterCommand),
+    /// Run a program as if on an emulated node, with that node's /sys, GPU tools and NVML
+    Exec(exec::ExecArgs),
     /// Check a cluster file, or show the Nodes that it describes
     #[command(subcommand)]
     Spec(spec::SpecCommand),
@@ -69,7 +72,11 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             console::report_failure(&error);
-            if is_gen { generate::FAILURE.into() } else { ExitCode::FAILURE }
+            match error.downcast_ref::<kwatt_exec::Error>() {
+                Some(error) => error.exit_status().into(),
+                None if is_gen => generate::FAILURE.into(),
+                None => ExitCode::FAILURE,
+            }
         }
     }
 }
@@ -91,6 +98,7 @@ fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
         Command::Gen(args) => generate::generate(&args),
         Command::Serve(args) => serve::serve(args, variables),
         Command::Cluster(command) => cluster::cluster(command, variables),
+        Command::Exec(args) => exec::exec(args, variables),
         Command::Spec(command) => spec::spec(command, variables),
     }
 }

@@ -16,7 +16,9 @@ use crate::{Error, Result};
 /// The Nodes that a cluster is to have.
 #[derive(Debug)]
 pub struct Fleet {
-    size: usize,
+    /// The cluster file.
+    text: String,
+    names: Vec<String>,
     source: Source,
 }
 
@@ -25,7 +27,7 @@ enum Source {
     /// A ClusterSpec, whose controller makes the Nodes.
     Spec { name: String, resource: Value },
     /// Not a resource, so its Nodes are created directly and kwatt is given the text.
-    Inventory { text: String, nodes: Vec<Node> },
+    Inventory { nodes: Vec<Node> },
 }
 
 impl Fleet {
@@ -44,6 +46,7 @@ impl Fleet {
         if size > Self::MOST_NODES {
             return Err(Error::TooLarge { file: file.to_owned(), nodes: size });
         }
+        let names = cluster.members.iter().map(|member| member.host.node.name.clone()).collect();
         let source = if let Some(name) = cluster.name {
             // By way of the type, so that a name such as `no` stays a string.
             let spec: ClusterSpec =
@@ -52,20 +55,27 @@ impl Fleet {
             drop_nulls(&mut resource);
             Source::Spec { name, resource }
         } else {
-            Source::Inventory { text: text.to_owned(), nodes: kwatt_crds::render_nodes(&cluster) }
+            Source::Inventory { nodes: kwatt_crds::render_nodes(&cluster) }
         };
-        Ok(Self { size, source })
+        Ok(Self { text: text.to_owned(), names, source })
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.size
+        self.names.len()
     }
 
-    pub(crate) fn inventory(&self) -> Option<&str> {
-        match &self.source {
-            Source::Spec { .. } => None,
-            Source::Inventory { text, .. } => Some(text),
-        }
+    /// The names of its Nodes, in the order of the file.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether its file is a ClusterSpec, and not an inventory.
+    pub fn is_spec(&self) -> bool {
+        matches!(self.source, Source::Spec { .. })
     }
 
     /// Where the API server has the ClusterSpec, if that is what this is.
@@ -81,7 +91,7 @@ impl Fleet {
             Source::Spec { resource, .. } => {
                 api.post(&specs_path(), resource).await.during("create the ClusterSpec")
             }
-            Source::Inventory { nodes, .. } => create_all(&Api::all(api.client()), nodes).await,
+            Source::Inventory { nodes } => create_all(&Api::all(api.client()), nodes).await,
         }
     }
 }

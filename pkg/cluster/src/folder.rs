@@ -1,7 +1,8 @@
 //! A cluster's folder, and the record in it of what was started.
 //!
 //! The user may keep files of their own there. The record is the proof that `control-plane/`,
-//! `kubeconfig` and `url` are ours: it is written before anything else and deleted after it.
+//! `kubeconfig`, `url` and, if it says so, `emulate/` are ours: it is written before anything else and
+//! deleted after it.
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{During, if_found};
-use crate::process::{Launch, Process};
+use crate::process::{self, Launch, Process};
 use crate::{Component, Error, Result};
 
 const START_MARK: &str = "--- started by kwatt cluster ---";
@@ -21,6 +22,9 @@ const TAIL_LINES: usize = 15;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) entries: BTreeMap<Component, Entry>,
+    /// Whether the nodes are emulated.
+    #[serde(default)]
+    has_trees: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,8 +36,8 @@ pub(crate) struct Entry {
 }
 
 impl Record {
-    pub(crate) fn entry(&self, component: Component) -> Result<&Entry> {
-        self.entries.get(&component).ok_or(Error::NoSuchComponent(component))
+    pub(crate) fn entry(&self, component: &Component) -> Result<&Entry> {
+        self.entries.get(component).ok_or_else(|| Error::NoSuchComponent(component.clone()))
     }
 }
 
@@ -85,11 +89,16 @@ impl Folder {
         self.root.join("url")
     }
 
+    /// The emulator's root, which goes with the cluster.
+    pub(crate) fn trees(&self) -> PathBuf {
+        crate::emulate_root(&self.root)
+    }
+
     pub(crate) fn logs(&self) -> PathBuf {
         self.lasting("logs")
     }
 
-    fn log(&self, component: Component) -> PathBuf {
+    fn log(&self, component: &Component) -> PathBuf {
         self.logs().join(format!("{component}.log"))
     }
 
@@ -107,14 +116,15 @@ impl Folder {
     }
 
     /// Makes it ready for a new cluster, clearing away one that has died.
-    pub(crate) fn claim(&self) -> Result<()> {
+    pub(crate) fn claim(&self, has_trees: bool) -> Result<Record> {
         let earlier = self.read_record()?.unwrap_or_default();
         if earlier.entries.values().any(|entry| entry.process.is_running()) {
             return Err(Error::AlreadyUp(self.root.clone()));
         }
         self.dismantle()?;
-        let needed = [self.private(), self.kubeconfig(), self.url()];
-        if let Some(path) = needed.into_iter().find(|path| path.symlink_metadata().is_ok()) {
+        let needed = [self.private(), self.kubeconfig(), self.url()].into_iter();
+        let mut needed = needed.chain(has_trees.then(|| self.trees()));
+        if let Some(path) = needed.find(|path| path.symlink_metadata().is_ok()) {
             return Err(Error::InTheWay(path));
         }
         fs::create_dir_all(self.logs()).during_on("create", &self.logs())?;
@@ -122,19 +132,24 @@ impl Folder {
             .mode(0o700)
             .create(self.private())
             .during_on("create", &self.private())?;
-        self.write_record(&Record::default())
+        let record = Record { entries: BTreeMap::new(), has_trees };
+        self.write_record(&record).map(|()| record)
     }
 
     /// Ends the recorded processes, last first, and deletes what is of no use without them.
     pub(crate) fn dismantle(&self) -> Result<bool> {
         let Some(record) = self.read_record()? else { return Ok(false) };
-        // Only kwatt has files to finish. What the others know is about to be deleted.
+        let agents = record.entries.iter().filter(|(it, _)| matches!(it, Component::Agent(_)));
+        let agents = process::terminate(agents.map(|(_, entry)| &entry.process));
+        // Of the rest, only kwatt has files to finish. What the others know is about to be deleted.
         let end = |(component, entry): (&Component, &Entry)| match component {
-            Component::Kwatt => entry.process.terminate(),
+            Component::Kwatt => process::terminate([&entry.process]),
             _ => entry.process.kill(),
         };
-        // One that will not end is no reason to spare the rest.
-        record.entries.iter().rev().map(end).fold(Ok(()), Result::and)?;
+        process::all(record.entries.iter().rev().map(end)).and(agents)?;
+        if record.has_trees {
+            if_found(fs::remove_dir_all(self.trees())).during_on("delete", &self.trees())?;
+        }
         for file in [self.kubeconfig(), self.url()] {
             if_found(fs::remove_file(&file)).during_on("delete", &file)?;
         }
@@ -155,7 +170,7 @@ impl Folder {
     }
 
     /// A component's log, in which a line now divides what earlier starts wrote from what is to come.
-    pub(crate) fn open_log(&self, component: Component) -> Result<File> {
+    pub(crate) fn open_log(&self, component: &Component) -> Result<File> {
         let log = self.log(component);
         let mut file =
             File::options().create(true).append(true).open(&log).during_on("open", &log)?;
@@ -164,14 +179,14 @@ impl Folder {
     }
 
     /// The error for a component that has ended, with its last words.
-    pub(crate) fn obituary(&self, component: Component) -> Error {
+    pub(crate) fn obituary(&self, component: &Component) -> Error {
         let log = self.log(component);
         let bytes = fs::read(&log).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> =
             text.rsplit(START_MARK).take(1).flat_map(|last| last.trim().lines()).collect();
         let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
-        Error::Ended { component, log, tail }
+        Error::Ended { component: component.clone(), log, tail }
     }
 }
 
@@ -187,13 +202,13 @@ mod tests {
 
     #[test]
     fn a_users_file_is_neither_replaced_nor_deleted() {
-        for name in ["kubeconfig", "url", "control-plane/notes"] {
+        for name in ["kubeconfig", "url", "control-plane/notes", "emulate/notes"] {
             let dir = tempfile::tempdir().unwrap();
             let file = dir.path().join(name);
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(&file, "mine").unwrap();
             let folder = Folder::create(dir.path()).unwrap();
-            assert!(matches!(folder.claim(), Err(Error::InTheWay(_))), "{name}");
+            assert!(matches!(folder.claim(true), Err(Error::InTheWay(_))), "{name}");
             assert!(!folder.dismantle().unwrap());
             assert_eq!(fs::read_to_string(file).unwrap(), "mine");
         }
@@ -203,9 +218,9 @@ mod tests {
     fn a_cluster_that_has_died_makes_way_for_the_next() {
         let dir = tempfile::tempdir().unwrap();
         let folder = Folder::create(dir.path()).unwrap();
-        folder.claim().unwrap();
+        folder.claim(false).unwrap();
         write_private(&folder.kubeconfig(), "stale").unwrap();
-        folder.claim().unwrap();
+        folder.claim(false).unwrap();
         assert!(!folder.kubeconfig().exists());
     }
 
@@ -213,11 +228,11 @@ mod tests {
     fn last_words_are_those_of_the_latest_start() {
         let dir = tempfile::tempdir().unwrap();
         let folder = Folder::create(dir.path()).unwrap();
-        folder.claim().unwrap();
+        folder.claim(false).unwrap();
         for words in ["all is well", "out of disk"] {
-            writeln!(folder.open_log(Component::Etcd).unwrap(), "{words}").unwrap();
+            writeln!(folder.open_log(&Component::Etcd).unwrap(), "{words}").unwrap();
         }
-        assert!(folder.obituary(Component::Etcd).to_string().ends_with("etcd.log:\nout of disk"));
+        assert!(folder.obituary(&Component::Etcd).to_string().ends_with("etcd.log:\nout of disk"));
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! folder how it did, and every later call works from that record. The crate ends no process and
 //! deletes no file that the record does not account for, and knows nothing of the simulation.
 
+mod agents;
 mod api_server;
 mod component;
 mod error;
@@ -17,12 +18,12 @@ mod settings;
 mod start;
 mod status;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use component::Component;
 pub use error::Error;
 pub use fleet::Fleet;
-pub use settings::{Extender, Settings, Simulator};
+pub use settings::{Agent, Emulation, Extender, Settings, Simulator};
 pub use start::{restart, up};
 pub use status::{NodeCount, Status, status};
 
@@ -37,7 +38,12 @@ pub fn down(dir: &Path) -> Result<bool> {
 }
 
 /// Ends one component without warning, as a crash would. [`restart`] brings it back.
-pub fn crash(dir: &Path, component: Component) -> Result<()> {
+pub fn crash(dir: &Path, component: &Component) -> Result<()> {
     let (_, record) = Folder::of_cluster(dir)?;
     record.entry(component)?.process.kill()
+}
+
+/// Where the cluster in `dir` has the trees of its emulated nodes.
+pub fn emulate_root(dir: &Path) -> PathBuf {
+    dir.join("emulate")
 }

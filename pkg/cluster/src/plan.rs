@@ -1,7 +1,6 @@
 //! How each component is started: its ports, its flags and the files that they name.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use serde_json::{Value, json};
 use crate::error::During;
 use crate::folder::{Folder, write_private};
 use crate::process::Launch;
-use crate::{Component, Extender, Result, Settings, Simulator};
+use crate::{Component, Extender, Result, Settings, Simulator, agents};
 
 /// Below the ports that Linux gives to outgoing connections, so that none of those takes the port
 /// of a component that is starting, or is stopped for a while.
@@ -75,6 +74,9 @@ pub(crate) fn prepare(
     if let Some(simulator) = &settings.simulator {
         write_private(&folder.url(), &format!("{kwatt_url}\n"))?;
         let launch = kwatt_launch(folder, simulator, kwatt.address)?;
+        if let Some(agent) = simulator.emulation.as_ref().and_then(|it| it.agent.as_ref()) {
+            steps.extend(agents::steps(folder, agent, simulator.fleet.names(), &kwatt_url)?);
+        }
         steps.insert(Component::Kwatt, Step { launch, url: Some(kwatt_url), ports: vec![kwatt] });
     }
     Ok(steps)
@@ -201,9 +203,12 @@ fn kwatt_launch(folder: &Folder, simulator: &Simulator, address: SocketAddr) -> 
     let mut arguments =
         vec!["serve".into(), "--kubelet=builtin".into(), format!("--addr={address}")];
     arguments.extend(simulator.flags.iter().cloned());
-    if let Some(inventory) = simulator.fleet.inventory() {
-        let copy = folder.private().join("inventory.yaml");
-        write_private(&copy, inventory)?;
+    if simulator.emulation.is_some() {
+        arguments.extend(["--emulate".into(), format!("--emulate-root={}", text(folder.trees()))]);
+    }
+    if simulator.emulation.is_some() || !simulator.fleet.is_spec() {
+        let copy = folder.private().join("cluster.yaml");
+        write_private(&copy, simulator.fleet.text())?;
         arguments.push(format!("--cluster={}", copy.display()));
     }
     let defaults = [
@@ -213,13 +218,7 @@ fn kwatt_launch(folder: &Folder, simulator: &Simulator, address: SocketAddr) -> 
         ("SIM_STATE_DIR", text(folder.private().join("kwatt"))),
     ];
     let defaults = defaults.into_iter().map(|(name, value)| (name.to_owned(), value));
-    Ok(Launch {
-        program: env::current_exe().during("find this program")?,
-        arguments,
-        variables: defaults.chain(simulator.variables.clone()).collect(),
-        // Where relative paths in the user's variables start from.
-        directory: env::current_dir().during("find the working directory")?,
-    })
+    Launch::of_kwatt(arguments, defaults.chain(simulator.variables.clone()).collect())
 }
 
 /// A loopback port, which nothing else can take while this is held.

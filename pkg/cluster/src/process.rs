@@ -5,11 +5,11 @@ use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpid};
 use serde::{Deserialize, Serialize};
 
 use crate::error::During;
@@ -17,6 +17,7 @@ use crate::{Error, Result};
 
 /// Longer than the time that `kwatt serve` gives open requests.
 const TIME_TO_END: Duration = Duration::from_secs(20);
+const PAUSE: Duration = Duration::from_millis(10);
 
 /// All that it takes to start a program the same way again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,6 +30,16 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
+    /// This very program, in the directory from which the user's relative paths start.
+    pub(crate) fn of_kwatt(
+        arguments: Vec<String>,
+        variables: BTreeMap<String, String>,
+    ) -> Result<Self> {
+        let program = env::current_exe().during("find this program")?;
+        let directory = env::current_dir().during("find the working directory")?;
+        Ok(Self { program, arguments, variables, directory })
+    }
+
     /// Starts it in a process group of its own, out of reach of the terminal's signals.
     pub(crate) fn spawn(&self, log: &File) -> Result<Process> {
         let boot = this_boot()?;
@@ -59,32 +70,56 @@ impl Process {
             && this_boot().is_ok_and(|boot| boot == self.boot)
     }
 
-    /// Asks it to end, and kills it if it does not.
-    pub(crate) fn terminate(&self) -> Result<()> {
-        self.end_with(Signal::TERM).or_else(|_| self.kill())
+    /// How a child of this process has exited, if it has. The answer is given only once.
+    pub(crate) fn exit_status(&self) -> Option<u8> {
+        let (_, status) = waitpid(Some(self.id()?), WaitOptions::NOHANG).ok()??;
+        status.exit_status()?.try_into().ok()
     }
 
+    /// Kills it, and what it has started.
     pub(crate) fn kill(&self) -> Result<()> {
-        self.end_with(Signal::KILL)
-    }
-
-    fn end_with(&self, signal: Signal) -> Result<()> {
-        let Some(pid) = Pid::from_raw(self.pid.max(0)).filter(|_| self.is_running()) else {
-            return Ok(());
-        };
-        match kill_process(pid, signal) {
-            Err(Errno::SRCH) => {}
-            outcome => outcome.during(&format!("signal process {}", self.pid))?,
+        if self.is_running() {
+            self.signal_group(Signal::KILL)?;
         }
         let began = Instant::now();
         while self.is_running() {
             if began.elapsed() > TIME_TO_END {
                 return Err(Error::Lingering(self.pid));
             }
-            thread::sleep(Duration::from_millis(10));
+            thread::sleep(PAUSE);
         }
         Ok(())
     }
+
+    fn id(&self) -> Option<Pid> {
+        Pid::from_raw(self.pid.max(0))
+    }
+
+    fn signal_group(&self, signal: Signal) -> Result<()> {
+        match self.id().map(|group| kill_process_group(group, signal)) {
+            None | Some(Err(Errno::SRCH)) => Ok(()),
+            Some(outcome) => outcome.during(&format!("signal process {}", self.pid)),
+        }
+    }
+}
+
+/// Asks them and what they have started to end, all at once, and kills whatever does not.
+pub(crate) fn terminate<'a>(processes: impl IntoIterator<Item = &'a Process>) -> Result<()> {
+    let mut running: Vec<_> = processes.into_iter().filter(|it| it.is_running()).collect();
+    let mut outcome = all(running.iter().map(|process| process.signal_group(Signal::TERM)));
+    let began = Instant::now();
+    while !running.is_empty() && began.elapsed() < TIME_TO_END {
+        thread::sleep(PAUSE);
+        // A moment after its leader has gone, a group's number cannot be another's yet.
+        let ended = running.extract_if(.., |process| !process.is_running());
+        outcome = outcome.and(all(ended.map(|process| process.signal_group(Signal::KILL))));
+    }
+    outcome.and(all(running.into_iter().map(Process::kill)))
+}
+
+/// Takes every step, and gives the first failure. One that will not end is no reason to spare the rest.
+pub(crate) fn all(steps: impl Iterator<Item = Result<()>>) -> Result<()> {
+    steps.fold(Ok(()), Result::and)
 }
 
 fn this_boot() -> Result<String> {
@@ -140,7 +175,7 @@ mod tests {
             namesake.kill().unwrap();
         }
         assert!(process.is_running());
-        process.terminate().unwrap();
+        terminate([&process]).unwrap();
         assert!(!process.is_running());
     }
 

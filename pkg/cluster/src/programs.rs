@@ -31,7 +31,7 @@ fn is_executable(file: &Path) -> bool {
 pub(crate) fn find_control_plane() -> Result<BTreeMap<Component, PathBuf>> {
     let (mut found, mut missing) = (BTreeMap::new(), Vec::new());
     for component in Component::CONTROL_PLANE {
-        match find_program(component.name()) {
+        match find_program(&component.name()) {
             Some(program) => found.extend([(component, program)]),
             None => missing.push(component),
         }

@@ -25,6 +25,24 @@ pub struct Simulator {
     pub flags: Vec<String>,
     /// Its environment, likewise.
     pub variables: BTreeMap<String, String>,
+    /// Whether, and how, the Nodes are emulated. They must then be those of a ClusterSpec.
+    pub emulation: Option<Emulation>,
+}
+
+/// What goes with emulated nodes.
+#[derive(Debug)]
+pub struct Emulation {
+    /// What runs on each of them.
+    pub agent: Option<Agent>,
+}
+
+/// A program of the user's.
+#[derive(Debug)]
+pub struct Agent {
+    /// Its name and its arguments.
+    pub words: Vec<String>,
+    /// Its environment, but for what ties it to the cluster and the node.
+    pub variables: BTreeMap<String, String>,
 }
 
 /// A scheduler extender that answers `filter` and `prioritize` with node names.

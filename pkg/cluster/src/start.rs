@@ -12,7 +12,7 @@ use crate::api_server::{ApiServer, create_all, takes_pods};
 use crate::error::During;
 use crate::folder::{Entry, Folder, Record};
 use crate::plan::{self, Step};
-use crate::{Component, Error, Result, Settings, Simulator, fleet, http, programs};
+use crate::{Component, Error, Result, Settings, Simulator, agents, fleet, http, programs};
 
 /// How long a wait goes on while the obstacle stays the same.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -27,10 +27,11 @@ pub async fn up(dir: &Path, settings: &Settings) -> Result<()> {
     let interruption = interruption().during("listen for signals")?;
     let folder = Folder::create(dir)?;
     let _turn = folder.lock()?;
-    folder.claim()?;
+    let record =
+        folder.claim(settings.simulator.as_ref().is_some_and(|it| it.emulation.is_some()))?;
     let start = async {
         let steps = plan::prepare(&folder, &programs, settings)?;
-        let starter = Starter { folder: &folder, record: Record::default(), watched: Vec::new() };
+        let starter = Starter { folder: &folder, record, watched: Vec::new() };
         starter.start_all(steps, settings.simulator.as_ref()).await
     };
     let outcome = tokio::select! {
@@ -49,12 +50,16 @@ pub async fn up(dir: &Path, settings: &Settings) -> Result<()> {
 pub async fn restart(dir: &Path, component: Component) -> Result<()> {
     let _turn = Folder::of_cluster(dir)?.0.lock()?;
     let (folder, record) = Folder::of_cluster(dir)?;
-    let Entry { launch, url, process } = record.entry(component)?;
+    let Entry { launch, url, process } = record.entry(&component)?;
     if process.is_running() {
         return Ok(());
     }
     let step = Step { launch: launch.clone(), url: url.clone(), ports: Vec::new() };
-    Starter { folder: &folder, record, watched: Vec::new() }.start(component, step).await
+    let mut starter = Starter { folder: &folder, record, watched: Vec::new() };
+    match component {
+        Component::Agent(_) => starter.start_agents([(component, step)].into()).await,
+        _ => starter.start(component, step).await,
+    }
 }
 
 struct Starter<'a> {
@@ -70,6 +75,8 @@ impl Starter<'_> {
         steps: BTreeMap<Component, Step>,
         simulator: Option<&Simulator>,
     ) -> Result<()> {
+        let (agents, steps): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            steps.into_iter().partition(|(it, _)| matches!(it, Component::Agent(_)));
         for (component, step) in steps {
             // The garbage collector looks for new kinds only every 30 s after its start.
             if component == Component::ControllerManager && simulator.is_some() {
@@ -82,21 +89,25 @@ impl Starter<'_> {
             self.add_nodes(&api, simulator).await?;
         }
         let account = "/api/v1/namespaces/default/serviceaccounts/default";
-        self.wait_for("the default ServiceAccount", async || api.get(account).await.map(drop)).await
+        self.wait_for("the default ServiceAccount", async || api.get(account).await).await?;
+        self.start_agents(agents).await
+    }
+
+    fn spawn(&mut self, component: &Component, step: Step) -> Result<()> {
+        let Step { launch, url, ports } = step;
+        drop(ports);
+        let process = launch.spawn(&self.folder.open_log(component)?)?;
+        let entry = Entry { launch, url, process: process.clone() };
+        self.record.entries.insert(component.clone(), entry);
+        // Without the record, nothing could find it later.
+        self.folder.write_record(&self.record).or_else(|error| process.kill().and(Err(error)))
     }
 
     async fn start(&mut self, component: Component, step: Step) -> Result<()> {
         tracing::info!("starting {component}");
-        let Step { launch, url, ports } = step;
-        drop(ports);
-        let process = launch.spawn(&self.folder.open_log(component)?)?;
-        let entry = Entry { launch, url: url.clone(), process: process.clone() };
-        self.record.entries.insert(component, entry);
-        if let Err(error) = self.folder.write_record(&self.record) {
-            // Nothing could find it later.
-            return process.kill().and(Err(error));
-        }
-        self.watched.push(component);
+        let url = step.url.clone();
+        self.spawn(&component, step)?;
+        self.watched.push(component.clone());
 
         let Some(url) = url else { return Ok(()) };
         let answers = async || match component {
@@ -104,7 +115,22 @@ impl Starter<'_> {
             Component::Kwatt => http::get(format!("{url}/healthz")).await,
             _ => ApiServer::readiness(self.folder, &url).await,
         };
-        self.wait_for(component.name(), answers).await.map(drop)
+        self.wait_for(&component.name(), answers).await.map(drop)
+    }
+
+    async fn start_agents(&mut self, steps: BTreeMap<Component, Step>) -> Result<()> {
+        let started: Vec<_> = steps.keys().cloned().collect();
+        steps.into_iter().try_for_each(|(agent, step)| self.spawn(&agent, step))?;
+        for agent in &started {
+            let Entry { launch, process, .. } = self.record.entry(agent)?;
+            let verdict = async || {
+                agents::has_started(launch, process).ok_or_else(|| "it has not started".to_owned())
+            };
+            if !self.wait_for(&agent.name(), verdict).await? {
+                return Err(self.folder.obituary(agent));
+            }
+        }
+        Ok(())
     }
 
     async fn api_server(&self) -> Result<ApiServer> {
@@ -138,7 +164,7 @@ impl Starter<'_> {
             verdict.during("make the ClusterSpec's Nodes")?;
         }
         let selector = variables.get("SIM_NODE_SELECTOR").map(String::as_str);
-        let url = self.record.entry(Component::Kwatt)?.url.as_deref().unwrap_or_default();
+        let url = self.record.entry(&Component::Kwatt)?.url.as_deref().unwrap_or_default();
         self.wait_for("the Nodes", async || {
             let nodes = api.nodes(selector).await?;
             all_of(nodes.iter().filter(|it| takes_pods(it)).count(), nodes.len(), "are Ready")?;
@@ -170,7 +196,7 @@ impl Starter<'_> {
         loop {
             let asked = Instant::now();
             let answer = ask().await;
-            for &component in &self.watched {
+            for component in &self.watched {
                 if !self.record.entry(component)?.process.is_running() {
                     return Err(self.folder.obituary(component));
                 }
