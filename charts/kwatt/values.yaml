@@ -33,6 +33,50 @@ cluster:
       - {name: cpu, prefix: kwatt-cpu, profile: intel-xeon-2s-rapl, count: 4}
       - {name: gpu, prefix: kwatt-gpu, profile: nvidia-h100-sxm-4gpu, count: 2}
 
+# Gives each node of that spec a /sys, GPU tools and NVML. The pod then runs as root, with a hostPath.
+emulate:
+  enabled: false
+  # Where the node trees are on kwatt's real Node.
+  hostPath: /var/lib/joulie-hwemu
+  # A write takes effect, or fails, at once. The pod is then privileged.
+  fuse: false
+  tick: 1s
+  # Any of kepler-0.7, kepler-0.12, dcgm-4.8.4 and amd-dme-1.5.2.
+  exporters: []
+  # Where to push OTLP: below one URL, or to one for each signal.
+  otlp:
+    endpoint: ""
+    metricsEndpoint: ""
+    logsEndpoint: ""
+    intervalMs: 10000
+
+# Your power agent, once for each emulated node, with that node's files.
+agent:
+  enabled: false
+  image: ""
+  pullPolicy: IfNotPresent
+  command: []
+  args: []
+  # Each is a text, or a source such as {secretKeyRef: {name: mine, key: token}}.
+  env: {}
+  # An account of your own. Empty is the namespace's default.
+  serviceAccountName: ""
+  # The pools whose nodes get one. Empty is all.
+  pools: []
+  # The node's sys is at /host-sys. This puts it at /sys too, and needs a privileged container.
+  mountAtSys: false
+  # Kubernetes cannot add to an image's PATH and LD_LIBRARY_PATH, so repeat them here.
+  path: /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+  libraryPath: ""
+  # As on a real node, only root may read energy counters and write limits.
+  securityContext:
+    runAsUser: 0
+  resources: {}
+  podLabels: {}
+  podAnnotations: {}
+  extraVolumes: []
+  extraVolumeMounts: []
+
 # A volume that keeps the simulation's state and the results of runs when the pod goes.
 state:
   enabled: false

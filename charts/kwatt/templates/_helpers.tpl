@@ -15,6 +15,12 @@ app.kubernetes.io/name: {{ include "kwatt.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Another name than kwatt's, or its Service would send requests to the agents. */}}
+{{- define "kwatt.agentSelector" -}}
+app.kubernetes.io/name: {{ print (include "kwatt.name" . | trunc 57) "-agent" | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
 {{- define "kwatt.labels" -}}
 {{ include "kwatt.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
@@ -88,6 +94,26 @@ env and extraEnv can override every one.
 }}
 {{- if .Values.state.enabled }}
   {{- $_ := set $derived "SIM_STATE_DIR" "/var/lib/kwatt/state" }}
+{{- end }}
+{{- if .Values.emulate.enabled }}
+  {{- with .Values.emulate }}
+    {{- range $name, $value := dict
+      "SIM_EMULATE" true
+      "SIM_CLUSTER_SPEC" "/etc/kwatt/spec/cluster.yaml"
+      "SIM_HWEMU_ROOT" "/var/lib/joulie-hwemu"
+      "SIM_HWEMU_FUSE" .fuse
+      "SIM_EMULATE_TICK" .tick
+      "SIM_EXPORTERS" (join "," .exporters)
+      "OTEL_EXPORTER_OTLP_ENDPOINT" .otlp.endpoint
+      "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT" .otlp.metricsEndpoint
+      "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT" .otlp.logsEndpoint
+      "OTEL_METRIC_EXPORT_INTERVAL" .otlp.intervalMs
+    }}
+      {{- if $value }}
+        {{- $_ := set $derived $name $value }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- if include "kwatt.tokenSecret" . }}
   {{- $_ := set $derived "SIM_API_TOKEN_FILE" (print "/etc/kwatt/auth/" .Values.auth.key) }}

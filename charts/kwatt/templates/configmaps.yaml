@@ -11,3 +11,13 @@ metadata:
 data: {{ dict .key .content | toJson }}
 {{- end }}
 {{- end }}
+{{- if .Values.emulate.enabled }}
+{{- $spec := dict "apiVersion" "sim.joulie.io/v1alpha1" "kind" "ClusterSpec"
+  "metadata" (pick .Values.cluster "name") "spec" .Values.cluster.spec }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "kwatt.metadata" . | nindent 2 }}
+data: {{ dict "cluster.yaml" (toYaml $spec) | toJson }}
+{{- end }}

@@ -1,9 +1,14 @@
 {{- $env := include "kwatt.env" . | fromJson }}
 {{- $files := include "kwatt.files" . | fromJsonArray }}
 {{- $tokenSecret := include "kwatt.tokenSecret" . }}
+{{- $emulates := .Values.emulate.enabled }}
+{{- $mountsFuse := and $emulates .Values.emulate.fuse }}
+{{- if and $emulates (gt (int .Values.replicas) 1) }}
+  {{- fail "replicas is more than 1, but emulate.enabled needs one owner for the node trees" }}
+{{- end }}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
 {{- /* kwatt reads these once, so a change needs a new pod. */}}
-{{- with compact (list .Values.nodeClasses .Values.workloadTrace.content .Values.auth.token) }}
+{{- with compact (list .Values.nodeClasses .Values.workloadTrace.content .Values.auth.token (and $emulates .Values.cluster)) }}
   {{- $_ := set $annotations "checksum/files" (toJson . | sha256sum) }}
 {{- end }}
 apiVersion: apps/v1
@@ -30,8 +35,13 @@ spec:
       # A Service named sim would otherwise set SIM_* variables.
       enableServiceLinks: false
       securityContext:
+        {{- if $emulates }}
+        # The kubelet makes the trees' folder for root, and agents expect root's files in it.
+        runAsUser: 0
+        {{- else }}
         runAsNonRoot: true
         runAsUser: 65532
+        {{- end }}
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile:
@@ -44,6 +54,17 @@ spec:
               - matchExpressions:
                   - {key: type, operator: NotIn, values: [kwok]}
                   - {key: sim.joulie.io/cluster, operator: DoesNotExist}
+        {{- if .Values.agent.enabled }}
+        # A new pod goes back to the real Node that has the agents, and their trees.
+        podAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "kwatt.agentSelector" . | nindent 20 }}
+        {{- end }}
       {{- range $field, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" }}
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}
@@ -81,16 +102,28 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 5
           securityContext:
+            {{- if $mountsFuse }}
+            # For /dev/fuse, and for a mount that reaches the real Node.
+            privileged: true
+            readOnlyRootFilesystem: true
+            {{- else }}
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+            {{- end }}
           {{- with .Values.resources }}
           resources: {{ toJson . }}
           {{- end }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             - {name: data, mountPath: /var/lib/kwatt}
+            {{- if $emulates }}
+            - {name: spec, mountPath: /etc/kwatt/spec, readOnly: true}
+            - name: trees
+              mountPath: /var/lib/joulie-hwemu
+              mountPropagation: {{ $mountsFuse | ternary "Bidirectional" "None" }}
+            {{- end }}
             {{- if $tokenSecret }}
             - {name: auth, mountPath: /etc/kwatt/auth, readOnly: true}
             {{- end }}
@@ -110,6 +143,15 @@ spec:
           {{- else }}
           emptyDir: {}
           {{- end }}
+        {{- if $emulates }}
+        - name: spec
+          configMap:
+            name: {{ include "kwatt.name" . | quote }}
+        - name: trees
+          hostPath:
+            path: {{ quote .Values.emulate.hostPath }}
+            type: DirectoryOrCreate
+        {{- end }}
         {{- with $tokenSecret }}
         - name: auth
           secret:

@@ -13,4 +13,13 @@ spec:
     - port: http
       path: /metrics
       interval: {{ quote .Values.serviceMonitor.interval }}
+    {{- if .Values.emulate.enabled }}
+    {{- range .Values.emulate.exporters }}
+    - port: http
+      path: /exporters/{{ . }}/metrics
+      interval: {{ quote $.Values.serviceMonitor.interval }}
+      # One page has all nodes, so labels such as `instance` must stay as they are.
+      honorLabels: true
+    {{- end }}
+    {{- end }}
 {{- end }}
