@@ -8,7 +8,12 @@ use serde::Serialize;
 pub(crate) type Answer<T = Response> = Result<T, Refusal>;
 
 pub(crate) fn json(document: &impl Serialize) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], json_line(document)).into_response()
+    encoded(json_line(document))
+}
+
+/// For JSON that is already written.
+pub(crate) fn encoded(line: Vec<u8>) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], line).into_response()
 }
 
 pub(crate) fn json_line(document: &impl Serialize) -> Vec<u8> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use kwatt_live::{RunReport, Site, SiteReport};
 use kwatt_model::Span;
 use kwatt_report::{TIMESERIES_HEADER, TimeseriesRow, replace_file};
+use kwatt_telemetry::Trouble;
 use serde::Serialize;
 use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
@@ -40,7 +41,7 @@ impl Files {
             let header = format!("{TIMESERIES_HEADER}\n");
             let timeseries = RollingFile::new(folder.join("timeseries.csv"), header, LARGEST_FILE);
             timeseries.truncate().await?;
-            events.append(&[]).await?;
+            events.append(Vec::new()).await?;
             io::Result::Ok(Self { folder: folder.to_owned(), events, timeseries })
         };
         let warn = |error: &_| tracing::warn!("no debug files in {}: {error}", folder.display());
@@ -57,7 +58,7 @@ pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationTok
         let mut line = Vec::new();
         let elapsed = as_shown(age, app.settings.row_interval);
         TimeseriesRow::new(&cluster, elapsed, cluster.time).write(&mut line);
-        files.timeseries.append(&line).await
+        files.timeseries.append(line).await
     };
     let snapshots = async || {
         let read = |site: &mut Site| (site.report(), site.run_report());
@@ -89,7 +90,7 @@ async fn repeat(
 ) {
     let mut ticks = tokio::time::interval(period);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
-    let mut trouble = Trouble::with(what);
+    let mut trouble = Trouble::with(format!("write {what}"));
     while end.run_until_cancelled(ticks.tick()).await.is_some() {
         trouble.note(write().await);
     }
@@ -97,7 +98,7 @@ async fn repeat(
 }
 
 async fn copy_events(mut journal: Journal, file: &RollingFile, end: &CancellationToken) {
-    let (mut batch, mut trouble) = (Vec::new(), Trouble::with("events.ndjson"));
+    let (mut batch, mut trouble) = (Vec::new(), Trouble::with("write events.ndjson".into()));
     loop {
         tokio::select! {
             biased;
@@ -108,7 +109,7 @@ async fn copy_events(mut journal: Journal, file: &RollingFile, end: &Cancellatio
                     return;
                 }
                 let lines: Vec<_> = batch.drain(..).flat_map(|event| json_line(&*event)).collect();
-                trouble.note(file.append(&lines).await);
+                trouble.note(file.append(lines).await);
             }
         }
     }
@@ -130,23 +131,4 @@ fn write_json(path: &Path, document: &impl Serialize) -> io::Result<()> {
     let mut text = serde_json::to_vec_pretty(document)?;
     text.push(b'\n');
     replace_file(path, &text)
-}
-
-/// Warns when writes begin to fail, and not again until one has worked.
-struct Trouble {
-    what: &'static str,
-    is_known: bool,
-}
-
-impl Trouble {
-    fn with(what: &'static str) -> Self {
-        Self { what, is_known: false }
-    }
-
-    fn note(&mut self, outcome: io::Result<()>) {
-        if let (Err(error), false) = (&outcome, self.is_known) {
-            tracing::warn!("cannot write {}: {error}", self.what);
-        }
-        self.is_known = outcome.is_err();
-    }
 }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kwatt_formats::{InputError, Variables};
+use kwatt_telemetry::otlp::Resource;
 
-use crate::documents::otlp::Resource;
 use crate::guard::Token;
 
 /// The folder in which Joulie's tools look for a simulator's files, in every mode.

@@ -14,19 +14,24 @@ pub struct Variables(BTreeMap<String, String>);
 impl<K: Into<String>, V: AsRef<str>> FromIterator<(K, V)> for Variables {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
         let trimmed = pairs.into_iter().map(|(k, v)| (k.into(), v.as_ref().trim().to_owned()));
-        Self(trimmed.filter(|(_, value)| !value.is_empty()).collect())
+        Self(trimmed.collect())
     }
 }
 
 impl Variables {
     /// The names of the variables that are set, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.0.keys().map(String::as_str).filter(|name| !self.is_blank(name))
     }
 
     /// A variable as text.
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Whether it is there with a blank value, which switches a few settings off.
+    pub fn is_blank(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(String::is_empty)
     }
 
     /// A variable as a path.

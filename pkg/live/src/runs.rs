@@ -13,6 +13,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kwatt_engine::Settings;
 use kwatt_formats::{InputError, Variables};
+use kwatt_telemetry::otlp::Resource;
 use kwatt_workload::{Engine, Options, RunOptions, run_label};
 use tokio::sync::Mutex;
 
@@ -85,6 +86,7 @@ pub struct Runs {
 #[derive(Debug)]
 struct Shared {
     folder: PathBuf,
+    simulator: Resource,
     variables: Variables,
     settings: Settings,
     speed: f64,
@@ -111,6 +113,7 @@ impl Runs {
             site,
             shared: Arc::new(Shared {
                 folder,
+                simulator: Resource::from_variables(&variables),
                 variables,
                 settings,
                 speed,

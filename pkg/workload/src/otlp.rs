@@ -7,19 +7,18 @@ use std::collections::BTreeMap;
 
 use kwatt_model::{Joules, Span, Text, Time};
 use kwatt_physics::Parts;
-use serde_json::{Value, json};
+use kwatt_telemetry::otlp::Resource;
 
 use crate::{Plan, Progress};
 
-const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/1.44.0";
-const SCOPE: &str = "github.com/matbun/joulie/simulator/pkg/workload";
 const CLASS: &str = "joulie.workload.class";
-const NODE: &str = "k8s.node.name";
 const PROFILE: &str = "joulie.sim.profile";
 
 /// A run at one instant.
 #[derive(Debug, Clone, Copy)]
 pub struct Export<'a> {
+    /// The simulator that plays it.
+    pub simulator: &'a Resource,
     /// Its plan.
     pub plan: &'a Plan,
     /// Its progress.
@@ -33,30 +32,11 @@ pub struct Export<'a> {
 }
 
 impl Export<'_> {
-    /// One resource with one scope, which holds `items`. `signal` is `Logs` or `Metrics`.
-    fn document(&self, signal: &str, key: &str, items: Vec<Value>) -> Value {
-        let attributes = [
-            text("service.name", "joulie-simulator"),
-            text("service.namespace", "joulie"),
-            text("service.version", env!("CARGO_PKG_VERSION")),
-            text("joulie.sim.run.id", &self.plan.id),
-        ];
-        json!({format!("resource{signal}"): [{
-            "schemaUrl": SCHEMA_URL,
-            "resource": {"attributes": attributes},
-            format!("scope{signal}"): [{"schemaUrl": SCHEMA_URL, "scope": {"name": SCOPE}, key: items}],
-        }]})
-    }
-
-    fn nanos(&self, elapsed: Span) -> String {
-        (i128::from((self.started + elapsed).offset().as_micros()) * 1_000).to_string()
+    fn resource(&self) -> Resource {
+        self.simulator.clone().with("joulie.sim.run.id", &self.plan.id)
     }
 
     fn profile_of(&self, node: &str) -> &str {
         self.nodes.get(node).map_or("", |(profile, _)| profile)
     }
-}
-
-fn text(key: &str, value: &str) -> Value {
-    json!({"key": key, "value": {"stringValue": value}})
 }

@@ -6,7 +6,7 @@ use kwatt_live::NodeReport;
 
 use super::{NodeName, Parameters, Shared};
 use crate::App;
-use crate::answer::{Answer, Refusal, json};
+use crate::answer::{Answer, Refusal, encoded, json};
 use crate::documents::{self, legacy};
 
 pub(super) async fn in_any_format(
@@ -23,7 +23,7 @@ pub(super) async fn in_any_format(
 
 pub(super) async fn otlp(State(app): Shared, name: NodeName) -> Answer {
     let node = read(&app, name).await?;
-    Ok(json(&documents::otlp::export(&node, &app.settings.resource, Timestamp::now())))
+    Ok(encoded(documents::otlp::export(&node, &app.settings.resource, Timestamp::now()).line))
 }
 
 async fn read(app: &App, name: NodeName) -> Answer<NodeReport> {

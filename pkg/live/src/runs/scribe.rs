@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use kwatt_report::replace_file;
+use kwatt_telemetry::otlp::{Document, Resource};
 use kwatt_workload::Engine;
 use kwatt_workload::otlp::Export;
 use serde::{Deserialize, Serialize};
@@ -81,7 +82,13 @@ impl Runs {
     ) -> ([u64; 2], Option<Result<(), String>>) {
         let (folder, mut written) = (self.shared.folder.join(&run.plan.id), run.record.written);
         if run.plan.options.engine == Engine::V1
-            && let Err(error) = append_otlp(&folder.join("otlp"), run, wants_metrics, &mut written)
+            && let Err(error) = append_otlp(
+                &folder.join("otlp"),
+                &self.shared.simulator,
+                run,
+                wants_metrics,
+                &mut written,
+            )
         {
             tracing::warn!("cannot write the OTLP files of run {:?}: {error}", run.plan.id);
         }
@@ -113,6 +120,7 @@ impl Runs {
 
 fn append_otlp(
     folder: &Path,
+    simulator: &Resource,
     run: &RunReport,
     wants_metrics: bool,
     written: &mut [u64; 2],
@@ -124,6 +132,7 @@ fn append_otlp(
     });
     let RunReport { plan, progress, elapsed, .. } = run;
     let export = Export {
+        simulator,
         plan,
         progress,
         started: run.record.started_at,
@@ -131,7 +140,7 @@ fn append_otlp(
         nodes: &nodes.collect(),
     };
     if !progress.events.is_empty() {
-        append(&folder.join("simulator.logs.jsonl"), &export.logs(), &mut written[0])?;
+        append(&folder.join("simulator.logs.jsonl"), &export.logs(&[]), &mut written[0])?;
     }
     if wants_metrics || run.record.end.is_some() {
         append(&folder.join("simulator.metrics.jsonl"), &export.metrics(), &mut written[1])?;
@@ -140,12 +149,12 @@ fn append_otlp(
 }
 
 /// Whatever lies beyond `length` was written after the last save, and is about to be said again.
-fn append(path: &Path, document: &serde_json::Value, length: &mut u64) -> io::Result<()> {
+fn append(path: &Path, document: &Document, length: &mut u64) -> io::Result<()> {
     let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
     let start = file.metadata()?.len().min(*length);
     file.set_len(start)?;
     file.seek(SeekFrom::Start(start))?;
-    file.write_all(format!("{document}\n").as_bytes())?;
+    file.write_all(&document.line)?;
     *length = file.stream_position()?;
     Ok(())
 }

@@ -1,133 +1,138 @@
 //! A run's events, as log records.
 
 use kwatt_model::Span;
-use serde_json::{Value, json};
+use kwatt_telemetry::hardware;
+use kwatt_telemetry::otlp::{Attribute, Document, LogsData, NODE_NAME, Record, Scope, Severity};
 
-use super::{CLASS, Export, NODE, PROFILE, text};
+use super::{CLASS, Export, PROFILE};
 use crate::{Event, EventKind, Owner, PodState, Stall};
 
-#[derive(Clone, Copy)]
-enum Severity {
-    Info = 9,
-    Warn = 13,
-    Error = 17,
-}
+/// An event's name, its severity, and its own attributes.
+type Description<'a> = (&'static str, Severity, Vec<Attribute<'a>>);
 
-/// An event's name without its subject, its severity, and its own attributes.
-type Description = (&'static str, Severity, Vec<Value>);
-
-impl Export<'_> {
-    /// A `LogsData` with the events that the progress holds.
-    pub fn logs(&self) -> Value {
-        let records = self.progress.events.iter().map(|event| self.record(event));
-        self.document("Logs", "logRecords", records.collect())
+impl<'a> Export<'a> {
+    /// A `LogsData` with the events that the progress holds, and with copies of these events of
+    /// emulated hardware on their nodes' resources.
+    pub fn logs(&self, of_hardware: &[kwatt_telemetry::Event]) -> Document {
+        let records: Vec<_> = self.progress.events.iter().map(|event| self.record(event)).collect();
+        let (mut data, resource) = (LogsData::default(), self.resource());
+        data.add(&resource, Scope::WORKLOAD, &records);
+        hardware::add_events(&mut data, &resource, Scope::WORKLOAD, of_hardware);
+        data.finish()
     }
 
-    fn record(&self, event: &Event) -> Value {
-        let (subject, (verb, severity, mut attributes)) = match event.pod {
-            Some(pod) => ("job", self.of_pod(pod, event)),
-            None => ("run", self.of_run(event)),
+    fn record(&self, event: &'a Event) -> Record<'_> {
+        let (name, severity, mut attributes) = match event.pod {
+            Some(pod) => self.of_pod(pod, event),
+            None => self.of_run(event),
         };
         attributes.extend(event.pod.into_iter().flat_map(|pod| self.identity(pod)));
-        json!({
-            "timeUnixNano": self.nanos(event.time),
-            "eventName": format!("joulie.sim.{subject}.{verb}"),
-            "severityNumber": severity as u8,
-            "severityText": match severity {
-                Severity::Info => "INFO",
-                Severity::Warn => "WARN",
-                Severity::Error => "ERROR",
-            },
-            "attributes": attributes,
-        })
+        Record { time: self.started + event.time, name, severity, attributes }
     }
 
-    fn of_run(&self, event: &Event) -> Description {
+    fn of_run(&self, event: &Event) -> Description<'_> {
         let jobs = self.progress.tally(self.plan, self.elapsed);
-        let mut counts = vec![integer("run.jobs", jobs.total)];
+        let mut counts = vec![Attribute::integer("joulie.sim.run.jobs", jobs.total)];
         match event.kind {
-            EventKind::Stalled(stall, age) => ("stalled", Severity::Warn, stalled(stall, age)),
-            EventKind::Resumed(stall, age) => ("resumed", Severity::Info, stalled(stall, age)),
-            EventKind::Ended => {
-                counts.push(integer("run.completed_jobs", jobs.completed));
-                counts.push(integer("run.failed_jobs", jobs.failed));
-                counts.push(integer("run.incomplete_jobs", jobs.incomplete));
-                ("finished", Severity::Info, counts)
+            EventKind::Stalled(stall, age) => {
+                ("joulie.sim.run.stalled", Severity::Warn, stalled(stall, age))
             }
-            _ => ("started", Severity::Info, counts),
+            EventKind::Resumed(stall, age) => {
+                ("joulie.sim.run.resumed", Severity::Info, stalled(stall, age))
+            }
+            EventKind::Ended => {
+                counts.push(Attribute::integer("joulie.sim.run.completed_jobs", jobs.completed));
+                counts.push(Attribute::integer("joulie.sim.run.failed_jobs", jobs.failed));
+                counts.push(Attribute::integer("joulie.sim.run.incomplete_jobs", jobs.incomplete));
+                ("joulie.sim.run.finished", Severity::Info, counts)
+            }
+            _ => ("joulie.sim.run.started", Severity::Info, counts),
         }
     }
 
-    fn of_pod(&self, pod: usize, event: &Event) -> Description {
+    fn of_pod(&self, pod: usize, event: &'a Event) -> Description<'_> {
         let record = self.progress.pod(pod);
-        let node = text(NODE, &record.node);
+        let node = Attribute::text(NODE_NAME, &record.node);
         match &event.kind {
             EventKind::Submitted => {
                 let is_in_gang = self.plan.pods[pod].gang.is_some();
                 (
-                    "submitted",
+                    "joulie.sim.job.submitted",
                     Severity::Info,
-                    vec![attribute("gang", json!({"boolValue": is_in_gang}))],
+                    vec![Attribute::switch("joulie.sim.gang", is_in_gang)],
                 )
             }
-            EventKind::Adopted => ("adopted", Severity::Warn, Vec::new()),
+            EventKind::Adopted => ("joulie.sim.job.adopted", Severity::Warn, Vec::new()),
             EventKind::Scheduled(tier) => {
                 let wait = event.time - record.submitted.unwrap_or(event.time);
                 let mut attributes = vec![
                     node,
-                    text(PROFILE, self.profile_of(&record.node)),
-                    double("job.queue_wait", wait.as_secs()),
+                    Attribute::text(PROFILE, self.profile_of(&record.node)),
+                    Attribute::double("joulie.sim.job.queue_wait", wait.as_secs()),
                 ];
-                attributes
-                    .extend(tier.as_ref().map(|tier| text("joulie.node.power_profile", tier)));
-                ("scheduled", Severity::Info, attributes)
+                attributes.extend(
+                    tier.as_ref().map(|tier| Attribute::text("joulie.node.power_profile", tier)),
+                );
+                ("joulie.sim.job.scheduled", Severity::Info, attributes)
             }
             EventKind::Started(gpus) => {
-                let values: Vec<_> =
-                    gpus.iter().map(|index| json!({"intValue": index.to_string()})).collect();
-                let gpus = attribute("gpu.indices", json!({"arrayValue": {"values": values}}));
-                ("started", Severity::Info, vec![node, gpus])
+                let indices = gpus.iter().copied().map(i64::from);
+                let gpus = Attribute::integers("joulie.sim.gpu.indices", indices);
+                ("joulie.sim.job.started", Severity::Info, vec![node, gpus])
             }
-            EventKind::Stalled(stall, age) => ("stalled", Severity::Warn, stalled(*stall, *age)),
-            EventKind::Resumed(stall, age) => ("resumed", Severity::Info, stalled(*stall, *age)),
+            EventKind::Stalled(stall, age) => {
+                ("joulie.sim.job.stalled", Severity::Warn, stalled(*stall, *age))
+            }
+            EventKind::Resumed(stall, age) => {
+                ("joulie.sim.job.resumed", Severity::Info, stalled(*stall, *age))
+            }
             EventKind::Ended => self.ending(pod),
         }
     }
 
-    fn ending(&self, pod: usize) -> Description {
+    fn ending(&self, pod: usize) -> Description<'_> {
         let (record, work) = (self.progress.pod(pod), self.plan.pods[pod].work);
         let since = |start: Option<Span>| {
             record.ended.zip(start).map_or(0.0, |(end, start)| (end - start).as_secs())
         };
         match record.state {
-            PodState::Failed(failure) => {
-                ("failed", Severity::Error, vec![text("error.type", failure.name())])
-            }
+            PodState::Failed(failure) => (
+                "joulie.sim.job.failed",
+                Severity::Error,
+                vec![Attribute::text("error.type", failure.name())],
+            ),
             PodState::Completed => {
                 let (cpu, gpu) = self.plan.units(pod, work);
                 let figures = [
-                    ("job.duration", since(record.submitted)),
-                    ("job.run_time", since(record.started)),
-                    ("job.ideal_run_time", work.run_time().as_secs()),
-                    ("job.energy", record.usage.unwrap_or_default().energy.total().0),
-                    ("work.cpu", cpu),
-                    ("work.gpu", gpu),
+                    ("joulie.sim.job.duration", since(record.submitted)),
+                    ("joulie.sim.job.run_time", since(record.started)),
+                    ("joulie.sim.job.ideal_run_time", work.run_time().as_secs()),
+                    ("joulie.sim.job.energy", record.usage.unwrap_or_default().energy.total().0),
+                    ("joulie.sim.work.cpu", cpu),
+                    ("joulie.sim.work.gpu", gpu),
                 ];
-                ("completed", Severity::Info, figures.map(|(key, value)| double(key, value)).into())
+                (
+                    "joulie.sim.job.completed",
+                    Severity::Info,
+                    figures.map(|(key, value)| Attribute::double(key, value)).into(),
+                )
             }
             _ => {
                 let (cpu, gpu) =
                     self.plan.units(pod, record.usage.map_or(work, |usage| usage.left));
                 (
-                    "incomplete",
+                    "joulie.sim.job.incomplete",
                     Severity::Warn,
-                    vec![double("work.cpu_remaining", cpu), double("work.gpu_remaining", gpu)],
+                    vec![
+                        Attribute::double("joulie.sim.work.cpu_remaining", cpu),
+                        Attribute::double("joulie.sim.work.gpu_remaining", gpu),
+                    ],
                 )
             }
         }
     }
 
-    fn identity(&self, index: usize) -> impl Iterator<Item = Value> {
+    fn identity(&self, index: usize) -> impl Iterator<Item = Attribute<'_>> {
         let (pod, record) = (&self.plan.pods[index], self.progress.pod(index));
         let group = pod.group.map(|group| &self.plan.groups[group]);
         let job = group.filter(|_| self.plan.options.owner == Owner::Job);
@@ -145,25 +150,18 @@ impl Export<'_> {
             ("k8s.pod.uid", &record.uid),
         ];
         let known = once_known.into_iter().filter(|(_, value)| !value.is_empty());
-        always.into_iter().chain(known).map(|(key, value)| text(key, value))
+        always.into_iter().chain(known).map(|(key, value)| Attribute::text(key, value))
     }
 }
 
-fn stalled(stall: Stall, age: Span) -> Vec<Value> {
+fn stalled(stall: Stall, age: Span) -> Vec<Attribute<'static>> {
+    let reason = match stall {
+        Stall::GangIncomplete => "gang_incomplete",
+        Stall::NoProgress => "no_progress",
+        Stall::AllBlocked => "all_blocked",
+    };
     vec![
-        attribute("stall.reason", json!({"stringValue": stall})),
-        double("stall.age", age.as_secs()),
+        Attribute::text("joulie.sim.stall.reason", reason),
+        Attribute::double("joulie.sim.stall.age", age.as_secs()),
     ]
-}
-
-fn attribute(key: &str, value: Value) -> Value {
-    json!({"key": format!("joulie.sim.{key}"), "value": value})
-}
-
-fn integer(key: &str, value: u32) -> Value {
-    attribute(key, json!({"intValue": value.to_string()}))
-}
-
-fn double(key: &str, value: f64) -> Value {
-    attribute(key, json!({"doubleValue": value}))
 }

@@ -3,15 +3,36 @@
 use std::collections::BTreeMap;
 
 use kwatt_model::{Span, Work};
-use serde_json::{Value, json};
+use kwatt_telemetry::otlp::Number::{Double, Integer};
+use kwatt_telemetry::otlp::Shape::{Counter, Histogram, UpDown};
+use kwatt_telemetry::otlp::{Document, Instrument, Metric, MetricsData, NODE_NAME, Period, Scope};
 
-use super::{CLASS, Export, NODE, PROFILE, text};
+use super::{CLASS, Export, PROFILE};
 use crate::PodState;
 
-const CUMULATIVE: u8 = 2;
 const SECONDS: &[f64] =
     &[1.0, 5.0, 10.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1_200.0, 1_800.0, 3_600.0, 7_200.0];
 const SLOWDOWNS: &[f64] = &[1.0, 1.01, 1.02, 1.05, 1.1, 1.2, 1.5, 2.0, 3.0, 5.0];
+
+#[rustfmt::skip]
+static INSTRUMENTS: [Instrument; 8] = [
+    Instrument::new("joulie.sim.workload.jobs.submitted", "{job}", Counter(Integer),
+        "Jobs that were submitted."),
+    Instrument::new("joulie.sim.workload.jobs.finished", "{job}", Counter(Integer),
+        "Jobs that have ended."),
+    Instrument::new("joulie.sim.workload.jobs.active", "{job}", UpDown,
+        "Jobs between submission and their end."),
+    Instrument::new("joulie.sim.workload.job.duration", "s", Histogram(SECONDS),
+        "Time from submission to completion."),
+    Instrument::new("joulie.sim.workload.job.queue_wait", "s", Histogram(SECONDS),
+        "Time from submission to binding."),
+    Instrument::new("joulie.sim.workload.job.slowdown", "1", Histogram(SLOWDOWNS),
+        "Run time over ideal run time."),
+    Instrument::new("joulie.sim.workload.work", "{unit}", Counter(Double),
+        "Work that was done."),
+    Instrument::new("joulie.sim.workload.energy", "J", Counter(Double),
+        "Energy of packages and GPUs, by whom it is charged to."),
+];
 
 /// The values that have been seen, by their attributes.
 #[derive(Default)]
@@ -21,18 +42,17 @@ impl<'a> Series<'a> {
     fn add(&mut self, class: &'a str, more: &[(&'static str, &'a str)], value: f64) {
         self.0.entry([&[(CLASS, class)], more].concat()).or_default().push(value);
     }
-}
 
-#[derive(Clone, Copy)]
-enum Shape {
-    Count { is_monotonic: bool },
-    Amount,
-    Histogram(&'static [f64]),
+    fn into_metric(self, instrument: &'static Instrument) -> Metric<'a> {
+        let mut metric = Metric::new(instrument);
+        self.0.into_iter().for_each(|(attributes, values)| metric.put_all(attributes, &values));
+        metric
+    }
 }
 
 impl Export<'_> {
     /// A `MetricsData` with everything since the run started.
-    pub fn metrics(&self) -> Value {
+    pub fn metrics(&self) -> Document {
         let [
             mut submitted,
             mut finished,
@@ -81,24 +101,13 @@ impl Export<'_> {
             work.add(class, &[("joulie.sim.work.kind", "cpu")], cpu);
             work.add(class, &[("joulie.sim.work.kind", "gpu")], gpu);
         }
-        let metrics = [
-            ("jobs.submitted", "{job}", Shape::Count { is_monotonic: true }, submitted),
-            ("jobs.finished", "{job}", Shape::Count { is_monotonic: true }, finished),
-            ("jobs.active", "{job}", Shape::Count { is_monotonic: false }, active),
-            ("job.duration", "s", Shape::Histogram(SECONDS), duration),
-            ("job.queue_wait", "s", Shape::Histogram(SECONDS), wait),
-            ("job.slowdown", "1", Shape::Histogram(SLOWDOWNS), slowdown),
-            ("work", "{unit}", Shape::Amount, work),
-            ("energy", "J", Shape::Amount, self.energy()),
-        ];
-        let metrics = metrics.into_iter().filter(|(.., series)| !series.0.is_empty());
-        self.document(
-            "Metrics",
-            "metrics",
-            metrics
-                .map(|(name, unit, shape, series)| self.metric(name, unit, shape, series))
-                .collect(),
-        )
+        let all = [submitted, finished, active, duration, wait, slowdown, work, self.energy()];
+        let metrics: Vec<_> =
+            all.into_iter().zip(&INSTRUMENTS).map(|(series, it)| series.into_metric(it)).collect();
+        let period = Period { start: self.started, end: self.started + self.elapsed };
+        let mut data = MetricsData::default();
+        data.add(&self.resource(), Scope::WORKLOAD, period, &metrics);
+        data.finish()
     }
 
     /// By class and node. What the run's pods are not charged for is of the class `idle`.
@@ -114,7 +123,7 @@ impl Export<'_> {
             {
                 series.add(
                     class,
-                    &[("hw.type", kind), (NODE, node), (PROFILE, self.profile_of(node))],
+                    &[("hw.type", kind), (NODE_NAME, node), (PROFILE, self.profile_of(node))],
                     joules.0.max(0.0),
                 );
             }
@@ -130,38 +139,5 @@ impl Export<'_> {
         }
         unclaimed.into_iter().for_each(|(node, energy)| add("idle", node, energy));
         series
-    }
-
-    fn metric(&self, name: &str, unit: &str, shape: Shape, series: Series) -> Value {
-        let point = |(attributes, values): (Vec<(&str, &str)>, Vec<f64>)| {
-            let sum = values.iter().fold(0.0, |sum, value| sum + value);
-            let mut point = match shape {
-                Shape::Count { .. } => json!({"asInt": sum.to_string()}),
-                Shape::Amount => json!({"asDouble": sum}),
-                Shape::Histogram(bounds) => {
-                    let mut counts = vec![0_u64; bounds.len() + 1];
-                    values.iter().for_each(|value| {
-                        counts[bounds.partition_point(|bound| bound < value)] += 1
-                    });
-                    let counts: Vec<_> = counts.iter().map(u64::to_string).collect();
-                    json!({"count": values.len().to_string(), "sum": sum, "bucketCounts": counts, "explicitBounds": bounds})
-                }
-            };
-            point["attributes"] =
-                attributes.into_iter().map(|(key, value)| text(key, value)).collect();
-            point["startTimeUnixNano"] = json!(self.nanos(Span::ZERO));
-            point["timeUnixNano"] = json!(self.nanos(self.elapsed));
-            point
-        };
-        let points: Vec<_> = series.0.into_iter().map(point).collect();
-        let mut data = json!({"aggregationTemporality": CUMULATIVE, "dataPoints": points});
-        let kind = match shape {
-            Shape::Histogram(_) => "histogram",
-            Shape::Count { .. } | Shape::Amount => {
-                data["isMonotonic"] = json!(!matches!(shape, Shape::Count { is_monotonic: false }));
-                "sum"
-            }
-        };
-        json!({"name": format!("joulie.sim.workload.{name}"), "unit": unit, kind: data})
     }
 }

@@ -1,0 +1,19 @@
+//! A [`Time`] as an RFC 3339 date, for `#[serde(with)]`.
+
+use jiff::Timestamp;
+use kwatt_model::{Span, Text, Time};
+use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+pub(crate) fn serialize<S: Serializer>(time: &Time, out: S) -> Result<S::Ok, S::Error> {
+    let date = Timestamp::from_microsecond(time.offset().as_micros());
+    out.collect_str(&date.map_err(ser::Error::custom)?)
+}
+
+pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
+    Text::deserialize(input)?.parse().map(time_of).map_err(de::Error::custom)
+}
+
+/// The [`Time`] of a date, counted from the Unix epoch.
+pub fn time_of(date: Timestamp) -> Time {
+    Time::at(Span::from_micros(date.as_microsecond()))
+}

@@ -1,0 +1,224 @@
+//! Gauges, sums and histograms. All that accumulates is cumulative.
+
+use kwatt_model::Time;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use super::{Attribute, Document, Draft, Quoted, Resource, Scope, unix_nanos};
+
+const CUMULATIVE: u8 = 2;
+
+/// What a metric is, apart from its values.
+#[derive(Debug, Clone, Copy)]
+pub struct Instrument {
+    name: &'static str,
+    unit: &'static str,
+    description: &'static str,
+    shape: Shape,
+    lowest: f64,
+    highest: f64,
+}
+
+impl Instrument {
+    /// One whose values are never negative.
+    pub const fn new(
+        name: &'static str,
+        unit: &'static str,
+        shape: Shape,
+        description: &'static str,
+    ) -> Self {
+        Self { name, unit, description, shape, lowest: 0.0, highest: f64::MAX }
+    }
+
+    pub(crate) const fn between(self, lowest: f64, highest: f64) -> Self {
+        Self { lowest, highest, ..self }
+    }
+}
+
+/// How a metric's values relate over time.
+#[derive(Debug, Clone, Copy)]
+pub enum Shape {
+    /// Each stands alone.
+    Gauge(Number),
+    /// A total that never falls.
+    Counter(Number),
+    /// A count that rises and falls.
+    UpDown,
+    /// How many values fell between these bounds.
+    Histogram(&'static [f64]),
+}
+
+/// How a value is written.
+#[derive(Debug, Clone, Copy)]
+pub enum Number {
+    /// Without its fraction.
+    Integer,
+    /// As it is.
+    Double,
+}
+
+/// The data points of one [`Instrument`].
+#[derive(Debug)]
+pub struct Metric<'a> {
+    instrument: &'static Instrument,
+    points: Vec<Point<'a>>,
+    dropped: u64,
+}
+
+#[derive(Debug)]
+struct Point<'a> {
+    attributes: Vec<Attribute<'a>>,
+    sum: f64,
+    /// Only a histogram has any.
+    buckets: Vec<u64>,
+}
+
+impl<'a> Metric<'a> {
+    /// With no points yet.
+    pub fn new(instrument: &'static Instrument) -> Self {
+        Self { instrument, points: Vec::new(), dropped: 0 }
+    }
+
+    /// Adds a point.
+    pub fn put(&mut self, attributes: impl IntoIterator<Item = (&'a str, &'a str)>, value: f64) {
+        self.put_all(attributes, &[value]);
+    }
+
+    /// Adds one point for all these values: their sum, or their histogram. If any of them is
+    /// impossible for the instrument, the point is dropped and counted.
+    pub fn put_all(
+        &mut self,
+        attributes: impl IntoIterator<Item = (&'a str, &'a str)>,
+        values: &[f64],
+    ) {
+        let Instrument { lowest, highest, shape, .. } = *self.instrument;
+        if !values.iter().all(|value| (lowest..=highest).contains(value)) {
+            self.dropped += 1;
+            return;
+        }
+        let mut buckets = Vec::new();
+        if let Shape::Histogram(bounds) = shape {
+            buckets.resize(bounds.len() + 1, 0);
+            for value in values {
+                buckets[bounds.partition_point(|bound| bound < value)] += 1;
+            }
+        }
+        let attributes = attributes.into_iter().map(|(key, value)| Attribute::text(key, value));
+        let sum = values.iter().fold(0.0, |sum, value| sum + value);
+        self.points.push(Point { attributes: attributes.collect(), sum, buckets });
+    }
+}
+
+/// The times that a resource's points carry, counted from the Unix epoch.
+#[derive(Debug, Clone, Copy)]
+pub struct Period {
+    /// Since when totals count. Gauges do not show it.
+    pub start: Time,
+    /// When the values hold.
+    pub end: Time,
+}
+
+/// A document of metrics, in the making.
+#[derive(Debug)]
+pub struct MetricsData(Draft);
+
+impl Default for MetricsData {
+    fn default() -> Self {
+        Self(Draft::new(["resourceMetrics", "scopeMetrics", "metrics"]))
+    }
+}
+
+impl MetricsData {
+    /// Adds a resource, with those of the metrics that have points.
+    pub fn add(&mut self, resource: &Resource, scope: Scope, period: Period, metrics: &[Metric]) {
+        for metric in metrics {
+            self.0.document.items += metric.points.len() as u64;
+            self.0.document.dropped += metric.dropped;
+        }
+        let with_points = metrics.iter().filter(|metric| !metric.points.is_empty());
+        let metrics: Vec<_> = with_points.map(|metric| WireMetric { metric, period }).collect();
+        self.0.add(resource, scope, &metrics);
+    }
+
+    /// Its bytes so far.
+    pub(crate) fn size(&self) -> usize {
+        self.0.document.line.len()
+    }
+
+    /// Closes it.
+    pub fn finish(self) -> Document {
+        self.0.finish()
+    }
+}
+
+struct WireMetric<'a> {
+    metric: &'a Metric<'a>,
+    period: Period,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WireData<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aggregation_temporality: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    is_monotonic: Option<bool>,
+    data_points: Vec<WirePoint<'a>>,
+}
+
+struct WirePoint<'a> {
+    point: &'a Point<'a>,
+    shape: Shape,
+    period: Period,
+}
+
+impl Serialize for WireMetric<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Instrument { name, unit, description, shape, .. } = *self.metric.instrument;
+        let (key, aggregation_temporality, is_monotonic) = match shape {
+            Shape::Gauge(_) => ("gauge", None, None),
+            Shape::Counter(_) => ("sum", Some(CUMULATIVE), Some(true)),
+            Shape::UpDown => ("sum", Some(CUMULATIVE), Some(false)),
+            Shape::Histogram(_) => ("histogram", Some(CUMULATIVE), None),
+        };
+        let points = self.metric.points.iter();
+        let data_points =
+            points.map(|point| WirePoint { point, shape, period: self.period }).collect();
+        let mut metric = out.serialize_struct("Metric", 4)?;
+        metric.serialize_field("name", name)?;
+        metric.serialize_field("unit", unit)?;
+        metric.serialize_field("description", description)?;
+        metric.serialize_field(
+            key,
+            &WireData { aggregation_temporality, is_monotonic, data_points },
+        )?;
+        metric.end()
+    }
+}
+
+impl Serialize for WirePoint<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Point { attributes, sum, buckets } = self.point;
+        let mut point = out.serialize_struct("DataPoint", 7)?;
+        point.serialize_field("attributes", attributes)?;
+        if !matches!(self.shape, Shape::Gauge(_)) {
+            point.serialize_field("startTimeUnixNano", &unix_nanos(self.period.start))?;
+        }
+        point.serialize_field("timeUnixNano", &unix_nanos(self.period.end))?;
+        match self.shape {
+            Shape::Gauge(Number::Double) | Shape::Counter(Number::Double) => {
+                point.serialize_field("asDouble", sum)?;
+            }
+            Shape::Gauge(Number::Integer) | Shape::Counter(Number::Integer) | Shape::UpDown => {
+                point.serialize_field("asInt", &Quoted(*sum as i64))?;
+            }
+            Shape::Histogram(bounds) => {
+                let counts: Vec<_> = buckets.iter().copied().map(Quoted).collect();
+                point.serialize_field("count", &Quoted(buckets.iter().sum::<u64>()))?;
+                point.serialize_field("sum", sum)?;
+                point.serialize_field("bucketCounts", &counts)?;
+                point.serialize_field("explicitBounds", bounds)?;
+            }
+        }
+        point.end()
+    }
+}
