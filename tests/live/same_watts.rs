@@ -17,24 +17,32 @@ metadata: {name: one}
 spec:
   pools:
     - name: gpu
-      profile: nvidia-l40s-4gpu
+      profile: unreserved
       count: 1
       baseLoad: {cpuUtil: 0.45, gpuUtil: 0.9, memoryIntensity: 0.2, gpuClass: gpu.compute_bound}
 ";
 
-/// Some cores are reserved, so the job holds half of them and keeps those twice as busy.
+/// A job can hold all its cores, as a base load does.
+const PROFILE: &str =
+    "{schemaVersion: 1, name: unreserved, extends: nvidia-l40s-4gpu, node: {reserved: null}}";
+
+fn on_the_node(arguments: &str) -> Launch {
+    let launch = Launch::kwatt(&format!("{arguments} --cluster spec")).file("spec", SPEC);
+    launch.file("unreserved.yaml", PROFILE).env("SIM_PROFILES_DIR", ".")
+}
+
 fn job(node_cores: f64) -> Value {
     json!({
         "type": "job",
         "jobId": "steady",
         "podTemplate": {
-            "requests": {"cpu": (node_cores / 2.0).to_string(), "nvidia.com/gpu": "4"},
+            "requests": {"cpu": node_cores.to_string(), "nvidia.com/gpu": "4"},
             "tolerations": [{"operator": "Exists"}],
         },
         "work": {"cpuUnits": 600.0 * node_cores, "gpuUnits": 4_800},
         "workloadClass": {"gpu": "gpu.compute_bound"},
         "workloadProfile": {
-            "cpuUtilization": 0.9,
+            "cpuUtilization": 0.45,
             "gpuUtilization": 0.9,
             "memoryIntensity": 0.2,
             "ioIntensity": 0,
@@ -45,8 +53,8 @@ fn job(node_cores: f64) -> Value {
 
 /// `cpu_power_w` and `gpu_power_w`, well after the start and well before the end.
 fn standalone(job: &Value, caps: &str) -> [f64; 2] {
-    let run = format!("run trace.jsonl --cluster c.yaml --sample-interval 60s --out out {caps}");
-    let launch = Launch::kwatt(&run).file("c.yaml", SPEC).file("trace.jsonl", &job.to_string());
+    let run = format!("run trace.jsonl --sample-interval 60s --out out {caps}");
+    let launch = on_the_node(&run).file("trace.jsonl", &job.to_string());
     let (status, log, folder) = launch.finish();
     assert_eq!(status, Some(0), "{log}");
     let series = fs::read_to_string(folder.path().join("out/timeseries.csv")).unwrap();
@@ -56,7 +64,7 @@ fn standalone(job: &Value, caps: &str) -> [f64; 2] {
 
 #[test]
 fn with_and_without_caps() {
-    let kwatt = Launch::kwatt("serve --offline --cluster c.yaml").file("c.yaml", SPEC).serve();
+    let kwatt = on_the_node("serve --offline").serve();
     let watts =
         |state: &Value| ["cpuInstantPowerWatts", "gpuPowerWatts"].map(|it| number(&state[it]));
     let free = kwatt.state("gpu-0");

@@ -49,7 +49,10 @@ fn caps_and_eco_nodes_slow_pods() {
     let desk = Desk::new();
     let run = |flags: &str| desk.run(&format!("pods.jsonl --cluster small.yaml {flags}"));
     let free = run("");
-    assert_eq!(free.by_job("execution_time"), ["300", "600", "1200", "900", "900"]);
+    let fastest = run("--governor performance");
+    assert_eq!(fastest.by_job("execution_time"), ["300", "600", "1200", "900", "900"]);
+    assert!(free.figure("/peak_power_w") < fastest.figure("/peak_power_w"));
+    assert!(free.figure("/mean_run_s") > fastest.figure("/mean_run_s"));
     for flags in
         ["--cpu-cap 200W", "--gpu-cap 50%", "--power-policy static", "--power-policy queue-aware"]
     {

@@ -51,7 +51,9 @@ open("served/summary.json")"#;
         ("ipc://socket --buffer_seconds 0", "2024-05-01T08:00:20+00:00"),
     ];
     for (run, (endpoint, init_time)) in RUNS.into_iter().zip(servers) {
-        let (desk, run) = (busy_desk(), format!("{run} --max-jobs 30 --sample-interval 1"));
+        // At full speed, jobs end on whole seconds.
+        let run = format!("{run} --max-jobs 30 --sample-interval 1 --governor performance");
+        let desk = busy_desk();
         let plain = desk.run(&run);
         let printed = desk.follow(&format!("{run} --endpoint {endpoint}"), script);
         assert_eq!(files_in(&desk.path("served")), plain.files);
