@@ -61,6 +61,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(exit) = kwatt_smi::run_if_invoked_as_tool() {
+        return exit;
+    }
     let command = Cli::parse_from(generate::with_two_dashes(std::env::args_os())).command;
     let is_gen = matches!(command, Some(Command::Gen(_)));
     let variables = std::env::vars_os()
