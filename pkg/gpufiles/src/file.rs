@@ -38,19 +38,18 @@ pub fn read_with<T>(path: &Path, parse: impl Fn(&str) -> Option<T>) -> Result<T>
     Err(Error::Unknown)
 }
 
-/// Gives a setting these commands, in order.
+/// Gives a setting a value, in one `write`.
 ///
-/// A driver behind FUSE takes one for each `write`. A plain file is read at the next tick, so it
-/// gets them all at once, padded to cover its old text: nobody finds it empty or half old.
-pub fn write(path: &Path, commands: &[&str]) -> Result<()> {
+/// A plain file is padded to cover its old text and only then cut, so that nobody finds it empty
+/// or half old.
+pub fn write(path: &Path, value: &str) -> Result<()> {
     let file = OpenOptions::new().write(true).open(path)?;
-    let mut lines = commands.iter().map(|command| format!("{command}\n"));
+    let mut bytes = format!("{value}\n").into_bytes();
     if file.metadata()?.len() == DRIVER_FILE_SIZE {
-        return Ok(lines.try_for_each(|line| file.write_all_at(line.as_bytes(), 0))?);
+        return Ok(file.write_all_at(&bytes, 0)?);
     }
     // Keeps two writers from cutting each other's text. Not every file system has locks.
     let _ = file.lock();
-    let mut bytes = lines.collect::<String>().into_bytes();
     let length = bytes.len();
     bytes.resize(length.max(file.metadata()?.len().min(DRIVER_FILE_SIZE) as usize), b'\n');
     file.write_all_at(&bytes, 0)?;
@@ -99,10 +98,10 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let path = file.path();
         let values = ["none", "1200,1785"];
-        write(path, &values[..1]).unwrap();
+        write(path, values[0]).unwrap();
         thread::scope(|scope| {
             let writers = values.map(|value| {
-                scope.spawn(move || (0..500).for_each(|_| write(path, &[value]).unwrap()))
+                scope.spawn(move || (0..500).for_each(|_| write(path, value).unwrap()))
             });
             while !writers.iter().all(|writer| writer.is_finished()) {
                 assert!(fs::metadata(path).unwrap().len() >= 5);
@@ -116,7 +115,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("value");
         assert_eq!(read::<u32>(&path), Err(Error::Unsupported));
-        assert_eq!(write(&path, &["1"]), Err(Error::Unsupported));
+        assert_eq!(write(&path, "1"), Err(Error::Unsupported));
         for (text, error) in
             [("[N/A]\n", Error::Unsupported), ("", Error::Unknown), ("x\n", Error::Unknown)]
         {

@@ -135,7 +135,7 @@ impl Gpu {
         match self.read::<String>(name) {
             Err(error @ (Error::Lost | Error::Unsupported)) => Err(error),
             _ if !self.is_privileged => Err(Error::Denied),
-            _ => file::write(&self.folder.join(name), &[value]),
+            _ => file::write(&self.folder.join(name), value),
         }
     }
 }

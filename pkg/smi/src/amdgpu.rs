@@ -12,6 +12,7 @@ use kwatt_gpufiles::{Error, Node, Power, Result};
 
 const LEVEL: &str = "power_dpm_force_performance_level";
 const PROFILES: &str = "pp_power_profile_mode";
+const OVERDRIVE: &str = "pp_od_clk_voltage";
 
 /// How long a tool waits for the emulator to put a table back in a plain file.
 const PATIENCE: Duration = Duration::from_millis(2500);
@@ -84,6 +85,11 @@ impl Card {
         Ok(self.unique_id()? & 0xffff)
     }
 
+    /// Whether another die reports and caps the power of its board.
+    pub(crate) fn is_secondary_die(&self) -> bool {
+        self.cap().default() == Err(Error::Unsupported)
+    }
+
     pub(crate) fn instant_power(&self) -> Result<Power> {
         self.power("power1_input")
     }
@@ -128,34 +134,28 @@ impl Card {
         if !self.fact::<String>("perf_levels")?.split_whitespace().any(|known| known == level) {
             return Err(Error::Unsupported);
         }
-        file::write(&self.device.join(LEVEL), &[level])
+        file::write(&self.device.join(LEVEL), level)
     }
 
-    /// After a write, a plain file holds a bare number until the next tick, which this awaits.
     pub(crate) fn profiles(&self, since: Instant) -> Result<Vec<Profile>> {
-        loop {
-            let text: String = self.attribute(PROFILES)?;
-            let profiles: Vec<_> = text.lines().filter_map(Profile::parse).collect();
-            if !profiles.is_empty() {
-                return Ok(profiles);
-            }
-            if since.elapsed() > PATIENCE {
-                return Err(Error::Unknown);
-            }
-            thread::sleep(Duration::from_millis(5));
-        }
+        Ok(self.table(PROFILES, since)?.lines().filter_map(Profile::parse).collect())
     }
 
     pub(crate) fn set_profile(&self, profile: &Profile) -> Result<()> {
-        self.write_manually(PROFILES, &[&profile.index.to_string()])
+        self.write_manually(PROFILES, &profile.index.to_string())
     }
 
-    /// Gives `pp_od_clk_voltage` a command, and commits it.
-    pub(crate) fn overdrive(&self, command: &str) -> Result<()> {
+    /// Takes effect with [`Self::commit_overdrive`].
+    pub(crate) fn edit_overdrive(&self, command: &str) -> Result<()> {
         if self.fact::<u8>("od_writable")? == 0 {
             return Err(Error::Unsupported);
         }
-        self.write_manually("pp_od_clk_voltage", &[command, "c"])
+        self.write_manually(OVERDRIVE, command)
+    }
+
+    pub(crate) fn commit_overdrive(&self, since: Instant) -> Result<()> {
+        self.table(OVERDRIVE, since)?;
+        file::write(&self.device.join(OVERDRIVE), "c")
     }
 
     /// The rates of a clock such as `sclk`, from its lowest state to its highest.
@@ -166,11 +166,23 @@ impl Card {
         Ok(rates.clone().min().ok_or(Error::Unknown)?..=rates.max().ok_or(Error::Unknown)?)
     }
 
+    /// A file that takes commands and shows a table. A plain one holds the command until the next
+    /// tick, which this awaits.
+    fn table(&self, name: &str, since: Instant) -> Result<String> {
+        loop {
+            match self.attribute::<String>(name)? {
+                text if text.contains(':') => return Ok(text),
+                _ if since.elapsed() > PATIENCE => return Err(Error::Unknown),
+                _ => thread::sleep(Duration::from_millis(5)),
+            }
+        }
+    }
+
     /// Writes a file that needs the level `manual`.
-    fn write_manually(&self, name: &str, commands: &[&str]) -> Result<()> {
+    fn write_manually(&self, name: &str, command: &str) -> Result<()> {
         self.set_level("manual")?;
         let path = self.device.join(name);
-        file::write(&path, commands)?;
+        file::write(&path, command)?;
         // Plain files are applied in order of time, and the kernel may give both the same one.
         let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
         Ok(())
@@ -203,7 +215,7 @@ impl Cap<'_> {
         if Status::of(&self.card.state)? == Status::Locked {
             return Err(Error::Denied);
         }
-        file::write(&self.card.hwmon.join(self.file("")), &[&cap.microwatts.to_string()])
+        file::write(&self.card.hwmon.join(self.file("")), &cap.microwatts.to_string())
     }
 
     fn file(self, suffix: &str) -> String {

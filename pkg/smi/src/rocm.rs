@@ -121,7 +121,12 @@ pub(crate) fn run(call: &Call, console: &mut Console) -> u8 {
     }
     cards.retain(|card| arguments.device.is_empty() || arguments.device.contains(&card.index));
     if arguments.changes_something() && !call.node.is_privileged {
-        return 0;
+        // Mostly the real tool hands over to sudo, and nothing more is heard of it.
+        cards.retain(|card| card.fact("unprivileged_set_noop") == Ok(0u8));
+        for card in &cards {
+            console.complain(format_args!("ERROR: GPU[{}]\t: Permission denied", card.index));
+        }
+        return u8::from(!cards.is_empty() && arguments.tells_of_failure());
     }
 
     let mut report = Report::begin(arguments.form(), console);

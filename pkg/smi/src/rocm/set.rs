@@ -86,7 +86,7 @@ fn set_caps(
         " Set GPU Power OverDrive "
     });
     let mut is_accepted = false;
-    for card in cards {
+    for card in cards.iter().filter(|card| !card.is_secondary_die()) {
         let Some((cap, usual)) = checked_cap(card, watts, report) else { continue };
         if cap > usual && !is_accepted {
             report.console.say(WARNING);

@@ -120,6 +120,9 @@ fn power(cards: &[Card], report: &mut Report) {
     report.section("Power Consumption", cards, |report, card| {
         let kind = if card.instant_power().is_ok() { "Current Socket" } else { "Average" };
         match watts(card.socket_power()) {
+            Err(_) if card.is_secondary_die() => {
+                report.value(card, "Average Graphics Package Power (W)", Ok("N/A (Secondary die)"));
+            }
             Err(_) if report.is_text() => report.fail(
                 card,
                 "Unable to get Average or Current Socket Graphics Package Power Consumption",

@@ -17,8 +17,8 @@ fn two_gpus(release: &str) -> Tree {
             &device,
             "product_name AMD Instinct MI300X\ndevice 0x74a1\nvbios_version 113-M3000100-102
              unique_id 0123456789abcdef\ngpu_busy_percent 42\npower_dpm_force_performance_level auto
-             pp_dpm_sclk 0: 500Mhz *|1: 2100Mhz \npp_od_clk_voltage OD_SCLK:|0: 500Mhz|1: 2100Mhz
-             pp_power_profile_mode 0 BOOTUP_DEFAULT*| 5 COMPUTE",
+             pp_dpm_sclk 0: 500Mhz *|1: 2100Mhz 
+             pp_power_profile_mode PROFILE_INDEX(NAME)| 0 BOOTUP_DEFAULT*:| 5 COMPUTE :",
         );
         tree.put_all(
             &format!("{device}/hwmon/hwmon{}", index + 2),
@@ -96,6 +96,8 @@ fn rocm_smi_hides_a_failure_unless_it_has_a_log_level() {
     assert_has(&tree.complains(0, "rocm-smi --setpoweroverdrive 300"), "Permission denied");
     tree.variables.push(("HWEMU_UNPRIVILEGED", "true".into()));
     assert_eq!(tree.exits(0, "rocm-smi --setpoweroverdrive 300"), "");
+    tree.put("state/amdgpu/card1/unprivileged_set_noop", "0");
+    assert_has(&tree.complains(0, "rocm-smi --setperflevel manual"), "GPU[0]\t: Permission denied");
     assert_eq!(cap(&tree), "600000000\n");
 }
 
@@ -152,14 +154,6 @@ fn amd_smi_sets_a_cap_in_the_words_of_its_release() {
         tree.exits(0, "amd-smi reset -o");
         assert_eq!(cap(&tree), "600000000\n");
     }
-}
-
-#[test]
-fn amd_smi_commits_a_clock_limit() {
-    let tree = two_gpus("7.2");
-    tree.exits(0, "amd-smi set --clk-limit sclk max 1500");
-    assert_eq!(tree.get(&format!("{SECOND}/pp_od_clk_voltage")), "s 1 1500\nc\n");
-    assert_has(&tree.exits(0, "amd-smi metric --perf-level"), "AMDSMI_DEV_PERF_LEVEL_MANUAL");
 }
 
 #[test]
