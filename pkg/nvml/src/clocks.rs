@@ -33,7 +33,7 @@ export! {
         let (gpu, clock) = (device.gpu()?, clock(kind)?);
         match id {
             CURRENT => mhz.set(gpu.clock_mhz(clock)?),
-            ..=LAST_CLOCK_ID => Err(Failure::NotSupported),
+            1..=LAST_CLOCK_ID => Err(Failure::NotSupported),
             _ => Err(Failure::InvalidArgument),
         }
     }

@@ -55,7 +55,7 @@ mod field {
 fn check_scope(scope: u32) -> Result {
     match scope {
         SCOPE_GPU => Ok(()),
-        ..=LAST_SCOPE => Err(Failure::NotSupported),
+        1..=LAST_SCOPE => Err(Failure::NotSupported),
         _ => Err(Failure::InvalidArgument),
     }
 }
