@@ -140,7 +140,7 @@ async fn find_cluster(settings: &Settings, variables: &Variables) -> Result<Opti
 /// Gives a site without an API server its nodes: a file's, or else those that requests name.
 fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -> Result<()> {
     if let Some(members) = members {
-        for Member { host, base_load } in members {
+        for Member { host, base_load, .. } in members {
             match base_load {
                 Some(behaviour) => site.set_loaded_node(host, Origin::File, behaviour),
                 None => site.set_node(host, Origin::File),

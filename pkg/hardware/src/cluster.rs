@@ -1,10 +1,12 @@
 //! What a cluster file describes.
 
 use std::iter::repeat_n;
+use std::sync::Arc;
 
 use kwatt_model::{Behaviour, Labels, Resources};
 use kwatt_physics::{Facility, Host};
 
+use crate::Devices;
 use crate::annotations::PROFILE;
 use crate::facts::HOSTNAME;
 
@@ -71,6 +73,14 @@ pub struct Member {
     pub host: Host,
     /// The load on all its CPUs and GPUs while no workload runs.
     pub base_load: Option<Behaviour>,
+    /// What its files show, if it is a ClusterSpec's. The members of a pool share one.
+    pub devices: Option<Arc<Devices>>,
+}
+
+impl From<Host> for Member {
+    fn from(host: Host) -> Self {
+        Self { host, base_load: None, devices: None }
+    }
 }
 
 /// A host like `template`, with this name.

@@ -45,7 +45,7 @@ pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, In
     if builder.hosts.is_empty() {
         return Err(nodes.error("has no node that SIM_NODE_SELECTOR selects"));
     }
-    let members = builder.hosts.into_iter().map(|host| Member { host, base_load: None }).collect();
+    let members = builder.hosts.into_iter().map(Member::from).collect();
     Ok(Cluster { name: None, members, keeps_order: false, facility: resolver.facility(), groups })
 }
 

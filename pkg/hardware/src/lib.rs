@@ -7,6 +7,7 @@ mod annotations;
 mod catalog;
 mod classes;
 mod cluster;
+pub mod devices;
 mod extras;
 mod facility;
 mod facts;
@@ -27,6 +28,7 @@ mod vendor;
 mod yaml;
 
 pub use cluster::{Cluster, Member, Registration};
+pub use devices::Devices;
 pub use node_list::share_gpus;
 pub use resolver::Resolver;
 pub use shape::NodeShape;

@@ -31,7 +31,7 @@ pub(crate) fn read(
     let runs = hosts.chunk_by(|one, other| one.node.allocatable == other.node.allocatable);
     let group = |run: &[Host]| Group { size: run.len(), registration: registration(&run[0]) };
     let groups = runs.map(group).collect();
-    let members = hosts.into_iter().map(|host| Member { host, base_load: None }).collect();
+    let members = hosts.into_iter().map(Member::from).collect();
     let facility = resolver.facility();
     Ok(Some(Cluster { name: None, members, keeps_order: true, facility, groups }))
 }

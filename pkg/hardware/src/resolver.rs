@@ -99,7 +99,7 @@ impl Resolver {
                 model.host(Arc::new(extras.hardware(&model)?), extras.memory())
             }
             named => {
-                let profile = self.profile(named, |known| profile.refuse(known))?;
+                let profile = self.any_profile(named, |known| profile.refuse(known))?;
                 match annotations.key(GPUS) {
                     gpus if gpus.is_present() => profile.as_annotated(&gpus)?,
                     _ => profile.as_labelled(&source, labels)?,
@@ -211,16 +211,25 @@ impl Resolver {
         &self.catalog
     }
 
-    /// The profile for a node. If `name` is not one, `refuse` is told what was expected.
-    pub(crate) fn profile(
+    /// Any profile, even a virtual machine's. If `name` is not one, `refuse` is told the choices.
+    pub(crate) fn any_profile(
         &self,
         name: &str,
         refuse: impl FnOnce(&str) -> InputError,
     ) -> Result<&Profile, InputError> {
-        match self.profiles.get(name, &self.catalog, &self.environment)? {
-            Some(profile) if profile.has_package_power() => Ok(profile),
-            Some(_) => Err(refuse("a profile that gives the power of its CPU packages")),
-            None => Err(refuse(&self.profiles.choices())),
+        let profile = self.profiles.get(name, &self.catalog, &self.environment)?;
+        profile.ok_or_else(|| refuse(&self.profiles.choices()))
+    }
+
+    /// The same, for a node that is there only for its power.
+    pub(crate) fn profile(
+        &self,
+        name: &str,
+        refuse: impl Fn(&str) -> InputError,
+    ) -> Result<&Profile, InputError> {
+        match self.any_profile(name, &refuse)? {
+            profile if profile.has_package_power() => Ok(profile),
+            _ => Err(refuse("a profile that gives the power of its CPU packages")),
         }
     }
 }

@@ -1,7 +1,7 @@
 schemaVersion: 1
 name: amd-epyc-2s-hsmp
 description: Two EPYC 9655 with a power limit through HSMP.
-extends: parts/amd-host
+extends: [parts/amd-host, parts/active-pstate]
 
 node:
   labels:
@@ -30,6 +30,8 @@ cpufreq:
   src: published:vendor
   driver: amd-pstate-epp
   governor: performance
+  boostScope: per-cpu
+  policyBoost: true
   cpuinfoMinKHz: {v: 1500000, src: corpus:joulie}
   baseKHz: 2600000
   cpuinfoMaxKHz: 4500000

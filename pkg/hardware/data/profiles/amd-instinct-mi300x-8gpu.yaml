@@ -34,6 +34,8 @@ gpus:
   product: AMD Instinct MI300X
   pci: {class: "0x120000", device: "0x74a1"}
   gfxVersion: gfx942
+  vbiosVersion: {v: 113-M3000100-102, src: assumed:no reading}
+  memoryMiB: 196608
   powerSensor: input
   limits:
     src: published:vendor
@@ -41,11 +43,19 @@ gpus:
     defaultW: 750
     maxW: 750
   dpm:
+    levels: {accept: [auto, manual, perf_determinism]}
     tables:
-      sclk: {minMHz: 500, maxMHz: 2100}
+      sclk: {fine: true, minMHz: 500, maxMHz: 2100}
       mclk: [900, 1100, 1200, 1300]
       fclk: [1200, 1400, 1600, 1800]
       socclk: [600, 800, 1000, 1200]
+    od: {enabled: true, writable: true}
+    pmPolicy:
+      src: assumed:the names that amdgpu has for this chip
+      soc_pstate:
+        policies: [soc_pstate_default, soc_pstate_0, soc_pstate_1, soc_pstate_2]
+        default: soc_pstate_default
+      xgmi_plpd: {policies: [plpd_disallow, plpd_default, plpd_optimized], default: plpd_default}
     autoHoldS: 1
   transfer: {peerLinkGBps: 64}
 

@@ -44,13 +44,22 @@ powercap:
               maxPowerUW: 500000000
               timeWindowUS: 976
           children:
-            - {nameFormat: dram, enabled: false, energyUnitNJ: 15300}
+            - nameFormat: dram
+              enabled: false
+              energyUnitNJ: 15300
+              constraints:
+                - name: long_term
+                  powerLimitUW: 0
+                  maxPowerUW: 47250000
+                  timeWindowUS: 976
+                  rejectWrites: disabled
 
 cpufreq:
   src: published:vendor
   cpuinfoMinKHz: {v: 1000000, src: corpus:joulie}
   baseKHz: 2600000
   cpuinfoMaxKHz: 3800000
+  uncore: {layout: per-die, initialMinKHz: 1200000, initialMaxKHz: 2400000, src: corpus:joulie}
 
 physics:
   cpu:

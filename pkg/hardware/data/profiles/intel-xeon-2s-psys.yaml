@@ -35,10 +35,32 @@ powercap:
               maxPowerUW: 675000000
               timeWindowUS: 976
           children:
-            - {nameFormat: dram, enabled: false, energyUnitNJ: 61035}
-        - {repeat: once, nameFormat: psys, enabled: false, energyUnitNJ: 1000000000}
+            - nameFormat: dram
+              enabled: false
+              energyUnitNJ: 61035
+              constraints:
+                - name: long_term
+                  powerLimitUW: 0
+                  maxPowerUW: 47250000
+                  timeWindowUS: 976
+                  rejectWrites: disabled
+        - repeat: once
+          nameFormat: psys
+          enabled: false
+          energyUnitNJ: 1000000000
+          powerUnitUW: 125000
+          constraints:
+            - {name: long_term, powerLimitUW: 0, timeWindowUS: 999424}
+            - {name: short_term, powerLimitUW: 0, timeWindowUS: 976}
 
-cpufreq: {driver: intel_pstate, governor: powersave, hwp: true}
+cpufreq:
+  src: corpus:joulie
+  driver: intel_pstate
+  driverMode: active
+  governor: powersave
+  availableGovernors: [performance, powersave]
+  hwp: true
+  epp: {default: balance_performance}
 
 physics:
   cpu:

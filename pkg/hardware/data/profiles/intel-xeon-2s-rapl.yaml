@@ -46,7 +46,15 @@ powercap:
               maxPowerUW: 413000000
               timeWindowUS: 976
           children:
-            - {nameFormat: dram, enabled: false, energyUnitNJ: 15300}
+            - nameFormat: dram
+              enabled: false
+              energyUnitNJ: 15300
+              constraints:
+                - name: long_term
+                  powerLimitUW: 0
+                  maxPowerUW: 47250000
+                  timeWindowUS: 976
+                  rejectWrites: disabled
 
 cpufreq:
   src: published:vendor

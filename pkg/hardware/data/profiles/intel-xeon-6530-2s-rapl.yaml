@@ -1,7 +1,7 @@
 schemaVersion: 1
 name: intel-xeon-6530-2s-rapl
 description: Two Xeon Gold 6530 with RAPL limits and passive intel_pstate.
-extends: parts/intel-host
+extends: [parts/intel-host, parts/governors]
 
 node:
   capacity: {memoryKi: 1073741824, src: corpus:joulie}
@@ -49,7 +49,15 @@ powercap:
               maxPowerUW: 675000000
               timeWindowUS: 976
           children:
-            - {nameFormat: dram, enabled: false, energyUnitNJ: 61035}
+            - nameFormat: dram
+              enabled: false
+              energyUnitNJ: 61035
+              constraints:
+                - name: long_term
+                  powerLimitUW: 0
+                  maxPowerUW: 47250000
+                  timeWindowUS: 976
+                  rejectWrites: disabled
 
 cpufreq:
   src: measured:readings
@@ -59,6 +67,8 @@ cpufreq:
   cpuinfoMinKHz: 800000
   baseKHz: 2100000
   cpuinfoMaxKHz: 4000000
+  tunables:
+    schedutil: {rate_limit_us: 500}
 
 physics:
   cpu:

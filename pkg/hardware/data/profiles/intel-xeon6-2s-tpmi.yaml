@@ -36,7 +36,24 @@ powercap:
               maxPowerUW: 1750000000
           children:
             - {nameFormat: dram, enabled: false, energyUnitNJ: 61035}
-        - {repeat: once, nameFormat: psys, enabled: false, energyUnitNJ: 61035}
+        - repeat: once
+          nameFormat: psys
+          enabled: false
+          energyUnitNJ: 61035
+          powerUnitUW: 125000
+          limitBits: 18
+          constraints:
+            - {name: long_term, powerLimitUW: 0, timeWindowUS: 999424}
+            - {name: short_term, powerLimitUW: 0, timeWindowUS: 976}
+
+cpufreq:
+  uncore:
+    src: corpus:joulie
+    layout: per-cluster
+    clustersPerDie: {v: 4, src: assumed:two compute and two I/O dies in a package}
+    initialMinKHz: 800000
+    initialMaxKHz: 2200000
+    elc: true
 
 physics:
   platform:

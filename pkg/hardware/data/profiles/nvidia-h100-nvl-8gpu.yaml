@@ -1,7 +1,7 @@
 schemaVersion: 1
 name: nvidia-h100-nvl-8gpu
 description: Eight H100 NVL on two Xeon Platinum 8260.
-extends: [intel-xeon-2s-rapl, parts/h100]
+extends: [intel-xeon-2s-rapl, parts/h100, parts/nvidia-smi-needs]
 
 gpus:
   src: corpus:joulie

@@ -17,7 +17,9 @@ gpus:
     sm: {minMHz: 210, maxMHz: 2520, idleMHz: 210}
     mem: {minMHz: 405, maxMHz: 9001, runtimeLock: true}
     idlePState: P8
-    supported: {memMHz: [9001, 5001, 810, 405]}
+    supported:
+      memMHz: [9001, 5001, 810, 405]
+      smMaxByMem: {405: 645, src: assumed:as on other boards with this lowest memory clock}
   transfer: {peerLinkGBps: 32}
 
 physics:

@@ -27,6 +27,7 @@ cpu:
   threadsPerCore: 1
   oneSocketPerVCPU: true
   hypervisor: KVM
+  cpuMHz: 2100
 
 physics:
   src: assumed:a guest cannot see its power

@@ -10,7 +10,7 @@ use crate::vendor::Vendor;
 use crate::yaml::Field;
 
 /// The release of NVIDIA's driver that the labels name.
-const DRIVER: [&str; 3] = ["590", "48", "01"];
+pub(crate) const NVIDIA_DRIVER: [&str; 3] = ["590", "48", "01"];
 const SHARED: &str = "-SHARED";
 
 /// The GPUs of one node.
@@ -220,13 +220,13 @@ fn board_labels(
         ("gpu.compute.major", major),
         ("gpu.compute.minor", minor),
         ("mig.capable", &mig_capable.to_string()),
-        ("cuda.driver-version.full", &DRIVER.join(".")),
-        ("cuda.driver-version.major", DRIVER[0]),
-        ("cuda.driver-version.minor", DRIVER[1]),
-        ("cuda.driver-version.revision", DRIVER[2]),
-        ("cuda.driver.major", DRIVER[0]),
-        ("cuda.driver.minor", DRIVER[1]),
-        ("cuda.driver.rev", DRIVER[2]),
+        ("cuda.driver-version.full", &NVIDIA_DRIVER.join(".")),
+        ("cuda.driver-version.major", NVIDIA_DRIVER[0]),
+        ("cuda.driver-version.minor", NVIDIA_DRIVER[1]),
+        ("cuda.driver-version.revision", NVIDIA_DRIVER[2]),
+        ("cuda.driver.major", NVIDIA_DRIVER[0]),
+        ("cuda.driver.minor", NVIDIA_DRIVER[1]),
+        ("cuda.driver.rev", NVIDIA_DRIVER[2]),
     ];
     let known = labels.into_iter().filter(|(_, value)| !value.is_empty());
     Ok(known.map(|(key, value)| (key, value.to_owned())).collect())

@@ -43,14 +43,17 @@ const BUILT_IN: &[(&str, &str)] = &embed![
     "nvidia-h100-sxm-8gpu",
     "nvidia-l40s-4gpu",
     "vm-no-powercap",
+    "parts/active-pstate",
     "parts/amd-gpu",
     "parts/amd-host",
+    "parts/governors",
     "parts/gpu",
     "parts/h100",
     "parts/h100-sxm",
     "parts/host",
     "parts/intel-host",
     "parts/nvidia-gpu",
+    "parts/nvidia-smi-needs",
 ];
 
 #[derive(Debug)]

@@ -13,6 +13,7 @@ use kwatt_formats::{InputError, quantity};
 use kwatt_model::{Bytes, Celsius, Cores, Labels, Node, Resources, Taint};
 use kwatt_physics::{Hardware, Host};
 
+use crate::Devices;
 use crate::annotations::{GPUS, PROFILE};
 use crate::catalog::Catalog;
 use crate::cluster::Registration;
@@ -23,6 +24,7 @@ use crate::spec::{self, Flaw, GpuOverrides, Nfd};
 use crate::vendor::Vendor;
 use crate::yaml::Field;
 use gpus::Gpus;
+pub(crate) use gpus::NVIDIA_DRIVER;
 pub(crate) use library::Library;
 
 /// What the keys of Node Feature Discovery's labels have in common.
@@ -34,6 +36,7 @@ const NFD_CLASSES: [&str; 3] = ["03", "0b40", "12"];
 #[derive(Debug)]
 pub(crate) struct Profile {
     hardware: Arc<Hardware>,
+    devices: Arc<Devices>,
     cpu_model: String,
     logical_cpus: u32,
     /// Cores and memory.
@@ -65,8 +68,10 @@ impl Profile {
         let allocatable = allocatable(&node, capacity)?;
         let mut reserved = capacity;
         reserved -= allocatable;
+        let hardware = power::hardware(root, facts, catalog, settings)?;
         Ok(Self {
-            hardware: Arc::new(power::hardware(root, facts, catalog, settings)?),
+            devices: Arc::new(Devices::read(root, &hardware)?),
+            hardware: Arc::new(hardware),
             cpu_model: cpu_model.to_owned(),
             logical_cpus: logical_cpus as u32,
             allocatable,
@@ -79,9 +84,17 @@ impl Profile {
         })
     }
 
-    /// A virtual machine has none, and so cannot be simulated.
+    /// A virtual machine has none.
     pub(crate) fn has_package_power(&self) -> bool {
         self.hardware.cpu.full_load().0 > 0.0
+    }
+
+    /// What the files of a node show whose GPUs have these `overrides`.
+    pub(crate) fn devices(&self, overrides: Option<&GpuOverrides>) -> Arc<Devices> {
+        match overrides.and_then(|overrides| overrides.persistence_mode) {
+            Some(mode) => Arc::new(self.devices.with_persistence(mode)),
+            None => Arc::clone(&self.devices),
+        }
     }
 
     pub(crate) fn facts(&self) -> Facts<'_> {

@@ -15,6 +15,7 @@ const MILLISECONDS: Shape = Figure(Range::MILLISECONDS);
 const FACTOR: Shape = Figure(Range::FACTOR);
 const SHARE: Shape = Figure(Range::SHARE);
 const WORDS: Shape = List(&Text);
+const CLOCK_LIST: Shape = List(&MEGAHERTZ);
 
 macro_rules! record {
     ($($key:tt: $shape:expr),* $(,)?) => { Record(&[$((stringify!($key), $shape)),*]) };
@@ -64,7 +65,7 @@ static ZONE_KEYS: [(&str, Shape); 10] = [
     ("powerUnitUW", MICROWATTS),
     ("limitBits", Figure(Range::whole(0.0, 64.0))),
     ("maxEnergyRangeUJ", Figure(Range::whole(0.0, 1e19))),
-    ("extraFiles", Free),
+    ("extraFiles", Named(&Text)),
     ("children", List(&ZONE)),
     ("constraints", List(&CONSTRAINT)),
 ];
@@ -85,7 +86,7 @@ const CPUFREQ: Shape = record! {
     tunables: Named(&Named(&Text)),
     uncore: record! {
         layout: Word(&["per-die", "per-cluster"]), clustersPerDie: WHOLE,
-        initialMinKHz: KILOHERTZ, initialMaxKHz: KILOHERTZ, elc: Free,
+        initialMinKHz: KILOHERTZ, initialMaxKHz: KILOHERTZ, elc: Text,
     },
 };
 
@@ -95,8 +96,9 @@ const GPUS: Shape = record! {
     exposure: Text, labeller: Word(&["gfd", "listed"]), migProfile: Text,
     migDevicesPerGPU: Setting(Range::SLICES), timesliceReplicas: Setting(Range::REPLICAS),
     persistenceMode: Text, architecture: Text, computeCapability: Text, memoryMiB: WHOLE,
-    migCapable: Switch, fieldSupport: Free, powerSensor: Word(&["input", "average", "both"]),
-    ppt1: Text, vbiosVersion: Text, gfxVersion: Text, secondaryDies: Free,
+    migCapable: Switch, fieldSupport: Named(&Text),
+    powerSensor: Word(&["input", "average", "both"]),
+    ppt1: Text, vbiosVersion: Text, gfxVersion: Text, secondaryDies: Text,
     tools: List(&record! {
         name: Text, variant: Text,
         requires: List(&record! {
@@ -121,23 +123,23 @@ const CLOCKS: Shape = record! {
     },
     mem: record! { minMHz: MEGAHERTZ, maxMHz: MEGAHERTZ, idleMHz: MEGAHERTZ, runtimeLock: Text },
     idlePState: Text,
-    supported: record! { smMHz: Free, memMHz: Free, smMaxByMem: Free },
+    supported: record! { smMHz: CLOCK_LIST, memMHz: CLOCK_LIST, smMaxByMem: Named(&MEGAHERTZ) },
     lockFloorAtIdle: Switch, locksResetOnDeinit: Switch,
 };
 
 const PINNED_CLOCKS: Shape =
     record! { sclkMHz: MEGAHERTZ, mclkMHz: MEGAHERTZ, fclkMHz: MEGAHERTZ, socclkMHz: MEGAHERTZ };
-const POLICY: Shape = record! { policies: Free, default: Text };
+const POLICY: Shape = record! { policies: WORDS, default: Text };
 
 const DPM: Shape = record! {
     levels: record! { accept: WORDS, reject: Named(&Text) }, default: Text,
     tables: record! {
         sclk: record! { fine: Switch, minMHz: MEGAHERTZ, maxMHz: MEGAHERTZ },
-        mclk: Free, fclk: Free, socclk: Free, pcie: Free,
+        mclk: CLOCK_LIST, fclk: CLOCK_LIST, socclk: CLOCK_LIST, pcie: WORDS,
     },
     pstate: record! { standard: PINNED_CLOCKS, peak: PINNED_CLOCKS },
-    od: record! { enabled: Switch, writable: Free },
-    powerProfiles: record! { modes: Free, default: Text },
+    od: record! { enabled: Switch, writable: Text },
+    powerProfiles: record! { modes: WORDS, default: Text },
     pmPolicy: record! { soc_pstate: POLICY, xgmi_plpd: POLICY },
     autoHoldS: AMOUNT, unprivilegedSetIsNoop: Switch,
 };

@@ -171,7 +171,7 @@ pub(super) fn pci_code(text: &str) -> Result<String, BadValue> {
 
 impl Field<'_> {
     /// A number whose range the schema has checked.
-    pub(super) fn figure(&self) -> Result<Option<f64>, InputError> {
+    pub(crate) fn figure(&self) -> Result<Option<f64>, InputError> {
         self.number(Range::new(f64::MIN, f64::MAX))
     }
 }

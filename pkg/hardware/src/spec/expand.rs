@@ -32,16 +32,21 @@ pub(crate) fn read(
         let path = format!("spec.pools[{index}]");
         let place_in_pool = |flaw: Flaw| place(flaw.within(&path));
         let refuse = |known: &str| place_in_pool(Flaw::found("profile", &pool.profile, known));
-        let profile = resolver.profile(&pool.profile, refuse)?;
+        let profile = resolver.any_profile(&pool.profile, refuse)?;
         let template = template(&document, pool, profile).map_err(place_in_pool)?;
         let registration = registration(&document, pool, profile, &template);
         groups.push(Group { size: pool.count as usize, registration });
         let base_load = base_load([pool.base_load.as_ref(), spec.defaults.base_load.as_ref()]);
+        let devices = Some(profile.devices(pool.overrides.gpus.as_ref()));
         for name in (0..pool.count).map(|index| pool.node_name(index)) {
             if !taken.insert(name.clone()) {
                 return Err(place(Flaw::new(path, format!("repeats the node name {name:?}"))));
             }
-            members.push(Member { host: named(&template, name), base_load });
+            members.push(Member {
+                host: named(&template, name),
+                base_load,
+                devices: devices.clone(),
+            });
         }
     }
     let room = &spec.facility;

@@ -1,7 +1,7 @@
 schemaVersion: 1
 name: parts/amd-host
 description: What the AMD servers share.
-extends: parts/host
+extends: [parts/host, parts/governors]
 
 node:
   capacity: {memoryKi: 1584000000, src: corpus:joulie}
@@ -34,6 +34,10 @@ cpufreq:
   driver: acpi-cpufreq
   governor: schedutil
   policyGrouping: per-cpu
+  boost: true
+  boostScope: global
+  # The policies boot showing 0, although they boost.
+  policyBoost: false
   cpuinfoMinKHz: {v: 1500000, src: measured:readings}
 
 physics:

@@ -11,7 +11,7 @@ gpus:
   limits: {minW: 200, src: published:vendor}
   clocks:
     sm: {minMHz: 345, idleMHz: 345}
-    mem: {minMHz: 2619, maxMHz: 2619}
+    mem: {minMHz: 2619, maxMHz: 2619, runtimeLock: false}
     idlePState: P0
 
 physics:

@@ -1,7 +1,7 @@
 schemaVersion: 1
 name: parts/intel-host
 description: What the Intel servers share.
-extends: parts/host
+extends: [parts/host, parts/active-pstate]
 
 node:
   labels:
@@ -15,4 +15,10 @@ node:
 
 cpu: {vendorID: GenuineIntel}
 
-cpufreq: {driver: intel_pstate, governor: powersave, policyGrouping: per-cpu, hwp: true}
+cpufreq:
+  driver: intel_pstate
+  governor: powersave
+  policyGrouping: per-cpu
+  hwp: true
+  boost: true
+  boostScope: no-turbo

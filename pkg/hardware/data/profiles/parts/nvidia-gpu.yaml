@@ -11,3 +11,5 @@ gpus:
   labeller: gfd
   persistenceMode: enabled
   pci: {class: "0x030200", vendor: "0x10de"}
+  tools: [{name: nvidia-smi}]
+  clocks: {lockFloorAtIdle: true, locksResetOnDeinit: true, src: assumed:no reading under a lock}
