@@ -141,10 +141,9 @@ async fn find_cluster(settings: &Settings, variables: &Variables) -> Result<Opti
 fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -> Result<()> {
     if let Some(members) = members {
         for Member { host, base_load, .. } in members {
-            match base_load {
-                Some(behaviour) => site.set_loaded_node(host, Origin::File, behaviour),
-                None => site.set_node(host, Origin::File),
-            }
+            let name = host.node.name.clone();
+            site.set_node(host, Origin::File);
+            site.set_base_load(&name, base_load)?;
         }
         tracing::info!("serving {} nodes of the cluster file", site.cluster().nodes);
     } else {

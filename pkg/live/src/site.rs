@@ -1,6 +1,8 @@
 //! A world whose nodes and pods have names, and come and go in any order.
 
 mod counters;
+mod emulated;
+mod load;
 mod node;
 mod orders;
 mod pods;
@@ -15,7 +17,7 @@ mod work;
 use std::collections::{BTreeMap, VecDeque};
 
 use kwatt_engine::{ClusterSnapshot, Meter, World};
-use kwatt_model::{Behaviour, Span, Text, Tier, Time};
+use kwatt_model::{Span, Text, Tier, Time};
 use kwatt_physics::{Facility, Host};
 
 use crate::Saved;
@@ -97,9 +99,11 @@ impl Site {
         self.put_node(host, origin, |_| {});
     }
 
-    /// Likewise, for a Node of the API server.
+    /// Likewise, for a Node of the API server. An emulated node keeps its own hardware.
     pub fn set_listed_node(&mut self, listing: Listing) {
         let (host, describe) = listing.split();
+        let emulated = self.nodes.get(host.node.name.as_str()).filter(|node| node.is_emulated());
+        let host = emulated.map_or(host, |node| node.host.clone());
         self.put_node(host, Origin::ApiServer, describe);
     }
 
@@ -128,25 +132,19 @@ impl Site {
             self.rehouse_pods_of(&name);
         }
         if let Some((false, _)) = known {
+            self.apply_load(&name);
             self.nodes[&name].settle(&mut self.world);
         }
     }
 
-    /// Adds a node that is wholly held, for good, by work that is no pod.
-    pub fn set_loaded_node(&mut self, host: Host, origin: Origin, behaviour: Behaviour) {
-        let name = Text::from(&host.node.name);
-        let gpus =
-            host.hardware.gpu_count.saturating_mul(host.node.gpu_offer.sharing.units_per_device());
-        let load = PodLoad { cores: host.node.cores, gpus, behaviour };
-        self.remove_node(&name);
-        self.set_node(host, origin);
-        self.pods.add_base_load(self.nodes[&name].id, load, &mut self.world);
-    }
-
     /// Removes a node. Its energy stays in the cluster's total, and its pods wait for its return.
+    /// An emulated node stays, and is only no longer listed.
     pub fn remove_node(&mut self, name: &str) {
         let name = Text::from(name);
-        if let Some((_, meter)) = self.unplug(&name) {
+        if let Some(node) = self.nodes.get_mut(&name).filter(|node| node.is_emulated()) {
+            node.unlist();
+            self.rehouse_pods_of(&name);
+        } else if let Some((_, meter)) = self.unplug(&name) {
             self.note_departure(&name, meter);
             self.rehouse_pods_of(&name);
         }
@@ -167,8 +165,9 @@ impl Site {
         for pod in self.pods.names_on(name).cloned().collect::<Vec<_>>() {
             self.pods.assign(&pod, None, &mut self.world);
         }
+        self.pods.set_background(node.id, None, &mut self.world);
         let meter = node.meter(&self.world);
-        node.remove(&mut self.world).iter().for_each(|job| self.pods.forget_base_load(job.key));
+        node.remove(&mut self.world);
         Some((node, meter))
     }
 
@@ -223,7 +222,7 @@ impl Site {
     pub fn cluster(&mut self) -> ClusterSnapshot {
         self.world.commit();
         let mut cluster = self.world.cluster();
-        cluster.running_jobs -= self.pods.base_loads();
+        cluster.running_jobs -= self.pods.background_jobs();
         cluster.energy += self.restored.energy;
         cluster.facility_energy += self.restored.facility_energy;
         cluster
@@ -271,9 +270,10 @@ impl Site {
         self.world.set_facility(facility);
     }
 
-    /// How many nodes there are, and how many of them are fake Nodes.
+    /// How many Nodes are listed, and how many of them are fake.
     pub(crate) fn count_nodes(&self) -> (usize, usize) {
-        (self.nodes.len(), self.nodes.values().filter(|node| node.is_fake).count())
+        let listed = self.nodes.values().filter(|node| node.listed_profile.is_some());
+        (listed.clone().count(), listed.filter(|node| node.is_fake).count())
     }
 
     /// How long the site has existed.

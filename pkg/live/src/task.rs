@@ -39,13 +39,19 @@ impl Handle {
         &self,
         command: impl FnOnce(&mut Site) -> T + Send + 'static,
     ) -> Result<T, Stopped> {
-        let (reply, answer) = oneshot::channel();
-        let command: Command = Box::new(move |site| {
-            // A caller that has given up needs no answer.
-            let _ = reply.send(command(site));
-        });
+        let (command, answer) = with_answer(command);
         self.commands.send(command).await.map_err(|_| Stopped)?;
         answer.await.map_err(|_| Stopped)
+    }
+
+    /// [`Handle::call`] for a thread that may block, which no async task may.
+    pub fn blocking_call<T: Send + 'static>(
+        &self,
+        command: impl FnOnce(&mut Site) -> T + Send + 'static,
+    ) -> Result<T, Stopped> {
+        let (command, answer) = with_answer(command);
+        self.commands.blocking_send(command).map_err(|_| Stopped)?;
+        answer.blocking_recv().map_err(|_| Stopped)
     }
 
     /// Like [`Handle::call`], but the answer comes only once the site has been saved. A counter
@@ -78,6 +84,17 @@ impl Handle {
     pub fn saving_to(self, store: Store) -> Self {
         Self { store: Some(Arc::new(Mutex::new(store))), ..self }
     }
+}
+
+fn with_answer<T: Send + 'static>(
+    command: impl FnOnce(&mut Site) -> T + Send + 'static,
+) -> (Command, oneshot::Receiver<T>) {
+    let (reply, answer) = oneshot::channel();
+    let command: Command = Box::new(move |site| {
+        // A caller that has given up needs no answer.
+        let _ = reply.send(command(site));
+    });
+    (command, answer)
 }
 
 /// Gives `site` to a new task, which runs until the last handle is dropped.

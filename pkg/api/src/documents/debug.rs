@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kwatt_live::{Origin, SiteReport, timestamp};
+use kwatt_live::{SiteReport, timestamp};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ pub(crate) fn nodes(site: &SiteReport) -> Nodes<'_> {
         selected: true,
         known: true,
         class: &node.snapshot.hardware.identity.class,
-        seen_by_api: node.origin == Origin::ApiServer,
+        seen_by_api: node.is_listed,
         state: NodeState::of(node),
         model: Model(&node.snapshot.hardware),
     });

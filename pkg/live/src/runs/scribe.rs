@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use kwatt_report::replace_file;
+use kwatt_telemetry::Event;
 use kwatt_telemetry::otlp::{Document, Resource};
 use kwatt_workload::Engine;
 use kwatt_workload::otlp::Export;
@@ -59,13 +60,16 @@ impl Runs {
                 site.run_in_brief().filter(|(_, record, _)| record.outcome.is_none())?;
             let has_events = is_round && !run.progress().events.is_empty();
             let is_due = record.end.is_some() || has_events || wants_metrics;
-            is_due.then(|| site.run_report().zip(RunStatus::of(site)))?
+            let hardware =
+                if is_due || is_round { site.take_hardware_events() } else { Vec::new() };
+            (is_due || !hardware.is_empty())
+                .then(|| Some((site.run_report()?, RunStatus::of(site)?, hardware)))?
         };
         let mut has_ended = false;
-        if let Some((run, status)) = self.site.call(to_write).await? {
+        if let Some((run, status, hardware)) = self.site.call(to_write).await? {
             let (runs, events) = (self.clone(), run.progress.events.len());
             has_ended = run.record.end.is_some();
-            let write = move || runs.write(&run, status, wants_metrics);
+            let write = move || runs.write(&run, status, &hardware, wants_metrics);
             let (written, outcome) =
                 tokio::task::spawn_blocking(write).await.map_err(|_| Stopped)?;
             self.site.call(move |site| site.note_written(events, written, outcome)).await?;
@@ -78,6 +82,7 @@ impl Runs {
         &self,
         run: &RunReport,
         status: RunStatus,
+        hardware: &[Event],
         wants_metrics: bool,
     ) -> ([u64; 2], Option<Result<(), String>>) {
         let (folder, mut written) = (self.shared.folder.join(&run.plan.id), run.record.written);
@@ -86,6 +91,7 @@ impl Runs {
                 &folder.join("otlp"),
                 &self.shared.simulator,
                 run,
+                hardware,
                 wants_metrics,
                 &mut written,
             )
@@ -122,6 +128,7 @@ fn append_otlp(
     folder: &Path,
     simulator: &Resource,
     run: &RunReport,
+    hardware: &[Event],
     wants_metrics: bool,
     written: &mut [u64; 2],
 ) -> io::Result<()> {
@@ -139,8 +146,8 @@ fn append_otlp(
         elapsed: *elapsed,
         nodes: &nodes.collect(),
     };
-    if !progress.events.is_empty() {
-        append(&folder.join("simulator.logs.jsonl"), &export.logs(&[]), &mut written[0])?;
+    if !progress.events.is_empty() || !hardware.is_empty() {
+        append(&folder.join("simulator.logs.jsonl"), &export.logs(hardware), &mut written[0])?;
     }
     if wants_metrics || run.record.end.is_some() {
         append(&folder.join("simulator.metrics.jsonl"), &export.metrics(), &mut written[1])?;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use kwatt_engine::{JobSnapshot, Meter, NodeSnapshot, World, WorldError};
-use kwatt_model::{Labels, NodeId, Text, Tier, Time, keys};
+use kwatt_engine::{Meter, NodeSnapshot, World, WorldError};
+use kwatt_model::{Behaviour, Labels, NodeId, Text, Tier, Time, keys};
 use kwatt_physics::{Host, Limit, Onset, Refused};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use super::{NodeReport, Pods};
 
 /// The labels that runs are aimed by: a ClusterSpec's, the one customary with KWOK, and a pool's.
 pub(super) const POOL_LABELS: [&str; 3] = [keys::CLUSTER, "type", "sim.joulie.io/pool"];
+const PROFILE: &str = "sim.joulie.io/profile";
 const IN_THE_WORLD: &str = "a node of the site is in its world";
 
 /// How a node came to be.
@@ -21,6 +22,8 @@ pub enum Origin {
     ApiServer,
     /// A cluster file lists it.
     File,
+    /// A cluster file lists it, and its drivers are emulated.
+    Emulated,
     /// A request named it.
     Request,
 }
@@ -32,6 +35,7 @@ pub struct Listing {
     is_fake: bool,
     tier_label: Option<Text>,
     pool_labels: Labels,
+    profile: Text,
 }
 
 impl Listing {
@@ -45,14 +49,16 @@ impl Listing {
             is_fake: annotations.get(keys::FAKE_NODE).is_some_and(|value| value == "fake"),
             tier_label: labels.get(Tier::LABEL).map(Text::from),
             pool_labels: POOL_LABELS.into_iter().filter_map(label).collect(),
+            profile: annotations.get(PROFILE).map(Text::from).unwrap_or_default(),
         }
     }
 
     /// Gives the hardware, and a way to note the rest on the node that has it.
     pub(super) fn split(self) -> (Host, impl FnOnce(&mut Node)) {
-        let Self { host, is_fake, tier_label, pool_labels } = self;
+        let Self { host, is_fake, tier_label, pool_labels, profile } = self;
         (host, move |node: &mut Node| {
-            (node.is_fake, node.tier_label, node.pool_labels) = (is_fake, tier_label, pool_labels)
+            (node.is_fake, node.tier_label, node.pool_labels) = (is_fake, tier_label, pool_labels);
+            node.listed_profile = Some(profile);
         })
     }
 }
@@ -72,7 +78,7 @@ pub struct ControlLog {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SavedNode {
     pub(super) meter: Meter,
-    limits: Vec<Limit>,
+    pub(super) limits: Vec<Limit>,
     controls: ControlLog,
 }
 
@@ -87,6 +93,10 @@ pub(super) struct Node {
     pub(super) tier_label: Option<Text>,
     /// Those of [`POOL_LABELS`] that it has.
     pub(super) pool_labels: Labels,
+    /// The profile that its Node states, which may be empty, for as long as that is listed.
+    pub(super) listed_profile: Option<Text>,
+    pub(super) base_load: Option<Behaviour>,
+    pub(super) load_override: Option<Behaviour>,
     /// The last limit of each kind, as it was asked for.
     limits: Vec<Limit>,
     controls: ControlLog,
@@ -113,6 +123,9 @@ impl Node {
             tier: None,
             tier_label: None,
             pool_labels: Labels::new(),
+            listed_profile: None,
+            base_load: None,
+            load_override: None,
             limits,
             controls,
             former_use: meter,
@@ -136,9 +149,18 @@ impl Node {
         self.limits.retain(|limit| world.set_limit(self.id, *limit, Onset::Immediate).is_ok());
     }
 
-    /// Gives the jobs that were still on it.
-    pub(super) fn remove(&self, world: &mut World) -> Vec<JobSnapshot> {
-        world.remove_node(self.id).expect(IN_THE_WORLD)
+    pub(super) fn is_emulated(&self) -> bool {
+        self.origin == Origin::Emulated
+    }
+
+    /// Forgets what the API server has said of it.
+    pub(super) fn unlist(&mut self) {
+        (self.is_fake, self.tier_label, self.listed_profile) = (false, None, None);
+        self.pool_labels.clear();
+    }
+
+    pub(super) fn remove(&self, world: &mut World) {
+        world.remove_node(self.id).expect(IN_THE_WORLD);
     }
 
     pub(super) fn settle(&self, world: &mut World) {
@@ -183,6 +205,7 @@ impl Node {
         NodeReport {
             time: world.now(),
             origin: self.origin,
+            is_listed: self.listed_profile.is_some(),
             cores: self.host.node.cores,
             snapshot: self.snapshot(world),
             pods: pods.count_on(&name),

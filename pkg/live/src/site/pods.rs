@@ -1,5 +1,7 @@
 //! The pods that exist now, indexed by name and by node, and the jobs that stand for them.
 
+mod background;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use kwatt_engine::{JobSnapshot, World};
@@ -7,6 +9,8 @@ use kwatt_model::{Behaviour, Cores, Intent, JobKey, NodeId, Placement, Span, Tex
 use kwatt_workload::{PodPhase, PodTag, Usage};
 use serde::{Deserialize, Serialize};
 use slab::Slab;
+
+pub(super) use background::Background;
 
 /// All that matters of a pod.
 #[derive(Debug, Clone, PartialEq)]
@@ -140,9 +144,10 @@ pub(super) struct Pods {
     residents: HashMap<Text, Resident>,
     /// The names of the active pods on each node, whether or not that node exists.
     by_node: HashMap<Text, BTreeSet<Text>>,
-    /// By job key, the pod's name. A base load has none.
+    /// By job key, the pod's name. A background has none.
     jobs: Slab<Option<Text>>,
-    base_loads: usize,
+    backgrounds: HashMap<NodeId, Background>,
+    background_jobs: usize,
 }
 
 impl Pods {
@@ -180,7 +185,8 @@ impl Pods {
     /// Makes the pod's job what `wanted` says. What it has done and used so far is kept.
     pub(super) fn assign(&mut self, name: &Text, wanted: Option<Assignment>, world: &mut World) {
         let Some(resident) = self.residents.get_mut(name) else { return };
-        if resident.job.map(|(_, assignment)| assignment) == wanted {
+        let former = resident.job.map(|(_, assignment)| assignment);
+        if former == wanted {
             return;
         }
         if let Some(job) = resident.job().and_then(|key| world.stop_job(key)) {
@@ -197,33 +203,19 @@ impl Pods {
             start(world, key, left, assignment);
             resident.job = Some((key, assignment));
         }
+        for node in [former, wanted].into_iter().flatten().filter_map(|it| it.node) {
+            self.refit_background(node, world);
+        }
     }
 
     /// Books a job whose work has run out, and gives its pod's name.
-    pub(super) fn finish(&mut self, job: &JobSnapshot) -> Option<Text> {
+    pub(super) fn finish(&mut self, job: &JobSnapshot, world: &mut World) -> Option<Text> {
         let name = self.jobs.remove(job.key.index())?;
         let resident = self.residents.get_mut(&name)?;
         resident.book(job);
         resident.task.as_mut()?.finished = Some(job.time);
+        job.placement.nodes().for_each(|node| self.refit_background(node, world));
         Some(name)
-    }
-
-    /// Starts work that is no pod, and lasts for as long as its node.
-    pub(super) fn add_base_load(&mut self, node: NodeId, load: PodLoad, world: &mut World) {
-        let key = JobKey(self.jobs.insert(None) as u32);
-        start(world, key, None, Assignment { node: Some(node), load, makes_progress: false });
-        self.base_loads += 1;
-    }
-
-    /// Forgets the base load that was stopped when its node was removed.
-    pub(super) fn forget_base_load(&mut self, key: JobKey) {
-        self.jobs.remove(key.index());
-        self.base_loads -= 1;
-    }
-
-    /// How many of the world's jobs are no pods.
-    pub(super) fn base_loads(&self) -> usize {
-        self.base_loads
     }
 
     pub(super) fn names_on(&self, node: &str) -> impl Iterator<Item = &Text> {

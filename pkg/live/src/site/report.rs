@@ -31,6 +31,8 @@ pub struct NodeReport {
     pub time: Time,
     /// How it came to be.
     pub origin: Origin,
+    /// Whether the API server lists it.
+    pub is_listed: bool,
     /// All its cores.
     pub cores: Cores,
     /// Its hardware, load and readings. The energy includes that of hardware it had before.

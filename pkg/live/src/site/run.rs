@@ -29,6 +29,8 @@ pub(super) struct ActiveRun {
     pub(super) pod_names: HashMap<usize, Text>,
     /// How many of the run's events have been counted and logged.
     digested: usize,
+    /// Those that are not yet in its log.
+    pub(super) hardware_events: Vec<kwatt_telemetry::Event>,
 }
 
 /// All that there is to a run besides its plan and its progress.
@@ -77,6 +79,10 @@ pub struct RunReport {
 }
 
 impl ActiveRun {
+    fn new(run: Run, record: RunRecord, digested: usize) -> Self {
+        Self { run, record, pod_names: HashMap::new(), digested, hardware_events: Vec::new() }
+    }
+
     pub(super) fn elapsed(&self, world: &World) -> Span {
         world.now() - self.record.started
     }
@@ -119,7 +125,8 @@ fn usage_of(pod: usize, names: &HashMap<usize, Text>, pods: &Pods, world: &World
 }
 
 impl Site {
-    /// The fake Nodes that a run is aimed at. `None` if its selector rules them all out.
+    /// The fake Nodes that a run is aimed at: without a selector, the emulated ones if there are
+    /// any. `None` if its selector rules them all out.
     pub(crate) fn target(&self, options: &Options) -> Option<Target> {
         let wanted = options
             .node_selector
@@ -130,7 +137,10 @@ impl Site {
             wanted.clone().all(|(key, value)| node.pool_labels.get(key) == Some(value))
         };
         let all_fake = self.nodes.values().filter(|node| node.is_fake);
-        let fake: Vec<_> = all_fake.clone().filter(is_wanted).collect();
+        let mut fake: Vec<_> = all_fake.clone().filter(is_wanted).collect();
+        if options.node_selector.is_none() && fake.iter().any(|node| node.is_emulated()) {
+            fake.retain(|node| node.is_emulated());
+        }
         if fake.is_empty() && all_fake.count() > 0 {
             return None;
         }
@@ -154,7 +164,6 @@ impl Site {
 
     /// Starts to play `plan`, in place of any earlier run.
     pub(crate) fn start_run(&mut self, plan: Plan, trace: PathBuf, input: Input) {
-        self.world.reset_peak_power();
         let cluster = self.cluster();
         let offset = |(name, node): (&Text, &super::Node)| {
             (name.clone(), Meter::default() - node.meter(&self.world))
@@ -182,7 +191,9 @@ impl Site {
             self.put_to_work(&name);
         }
         let run = Run::new(Arc::new(plan));
-        self.run = Some(ActiveRun { run, record, pod_names: HashMap::new(), digested: 0 });
+        self.run = Some(ActiveRun::new(run, record, 0));
+        self.apply_base_loads();
+        self.world.reset_peak_power();
         self.follow_up();
     }
 
@@ -197,7 +208,7 @@ impl Site {
         record.started = record.started + outage;
         let digested = progress.events.len();
         let run = Run::resume(Arc::new(plan), progress, self.world.now() - record.started);
-        self.run = Some(ActiveRun { run, record, pod_names: HashMap::new(), digested });
+        self.run = Some(ActiveRun::new(run, record, digested));
     }
 
     /// After the first list, a pod that was seen before the restart and is not there has gone.
@@ -261,6 +272,7 @@ impl Site {
             let Some(active) = &mut self.run else { return };
             active.record.end = Some(active.view(cluster));
             active.record.node_offsets = nodes;
+            self.apply_base_loads();
         }
     }
 
@@ -299,6 +311,10 @@ impl Site {
             }
         }
         active.digested = progress.events.len();
+    }
+
+    pub(super) fn has_active_run(&self) -> bool {
+        self.run.as_ref().is_some_and(|active| !active.is_over())
     }
 
     /// Takes note that the first `events` are in the files, which now have these lengths.

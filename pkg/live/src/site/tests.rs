@@ -1,8 +1,10 @@
+mod emulated;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use kwatt_engine::{EcoLevels, PowerPolicy};
-use kwatt_model::{Celsius, Cores, Intent, Joules, Watts};
+use kwatt_model::{Behaviour, Celsius, Cores, Intent, Joules, Watts};
 use kwatt_physics::{Hardware, Limit};
 
 use kwatt_workload::PodPhase;
@@ -137,8 +139,8 @@ fn new_hardware_keeps_energy_pods_and_the_limits_that_apply() {
 
 #[test]
 fn a_base_load_is_steady_once_ready_and_is_no_pod() {
-    let mut site = site_of(&[]);
-    site.set_loaded_node(plain("a"), Origin::File, Behaviour::FULL_LOAD);
+    let mut site = site_of(&["a"]);
+    site.set_base_load("a", Some(Behaviour::FULL_LOAD)).unwrap();
     site.mark_ready();
     let SiteReport { cluster, nodes, .. } = site.report();
     assert_eq!((cluster.running_jobs, nodes[0].pods.running), (0, 0));

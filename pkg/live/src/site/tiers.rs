@@ -16,7 +16,8 @@ pub(super) struct Tiers {
 }
 
 impl Site {
-    /// From now on, `policy` sets the limits of the fake Nodes, and labels them.
+    /// From now on, `policy` sets the limits of the fake Nodes, and labels them. Emulated nodes
+    /// are left to their agents.
     pub fn manage_power(&mut self, policy: PowerPolicy, eco: EcoLevels) {
         let tiers = Tiers { policy, eco, managed: None, next_decision: None };
         self.tiers = (policy != PowerPolicy::None).then_some(tiers);
@@ -33,10 +34,11 @@ impl Site {
     pub(super) fn decide_tiers(&mut self) {
         let Some(tiers) = &mut self.tiers else { return };
         let (names, tiering) = tiers.managed.get_or_insert_with(|| {
-            let managed = self
-                .nodes
-                .iter()
-                .filter(|(_, node)| node.is_fake || node.origin != Origin::ApiServer);
+            let managed = self.nodes.iter().filter(|(_, node)| match node.origin {
+                Origin::ApiServer => node.is_fake,
+                Origin::Emulated => false,
+                Origin::File | Origin::Request => true,
+            });
             let hardware = managed.clone().map(|(_, node)| &*node.host.hardware);
             (managed.map(|(name, _)| name.clone()).collect(), Tiering::new(tiers.policy, hardware))
         });

@@ -161,7 +161,7 @@ impl Site {
     }
 
     pub(super) fn work_ran_out(&mut self, job: &JobSnapshot) {
-        let Some(name) = self.pods.finish(job) else { return };
+        let Some(name) = self.pods.finish(job, &mut self.world) else { return };
         if let Some(Resident { claim: Some(pod), task: Some(task), .. }) = self.pods.get(&name)
             && let Some(active) = &mut self.run
         {
