@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 use rustix::fs::{self, AtFlags, Mode, OFlags, RenameFlags, ResolveFlags};
 use rustix::io::Errno;
 
-const FOLDER_MODE: u32 = 0o755;
+pub(crate) const FOLDER_MODE: u32 = 0o755;
 const OWNER_WRITES: u32 = 0o200;
 const DEEPEST_REMOVAL: u32 = 64;
 const ALWAYS: OFlags =

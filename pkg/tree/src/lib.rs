@@ -23,19 +23,36 @@
 //! root.replace("gpu-0/state/ledger.json", b"{}", 0o644)?;
 //! # Ok(()) }
 //! ```
+//!
+//! # FUSE
+//!
+//! There is no tick: a [`Mount`] passes each read and write on to its [`Provider`].
+//!
+//! ```no_run
+//! # use std::sync::Arc;
+//! # use kwatt_tree::{Mount, Provider, Root, TreeError};
+//! # fn run(root: &Root, provider: Arc<impl Provider>) -> Result<(), TreeError> {
+//! let mount = Mount::new(root, provider)?;
+//! // Programs open `<root>/fuse/<node>/sys/...`, until:
+//! drop(mount);
+//! # Ok(()) }
+//! ```
 
 mod error;
 mod folder;
+mod fuse;
 mod index;
 mod layout;
 mod plain;
 mod root;
+mod sysfs;
 #[cfg(test)]
 mod testing;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use error::TreeError;
+pub use fuse::{Mount, Provider};
 pub use layout::{Class, Entry, Errno, File, FileId, Files, Kind, Layout};
 pub use plain::{Published, Rendered, Tree, Trees, Write};
 pub use root::Root;

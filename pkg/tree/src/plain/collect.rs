@@ -4,9 +4,10 @@ use std::io;
 use std::mem;
 use std::time::{Duration, Instant};
 
-use super::inode::{Inode, PAGE, open_to_read};
+use super::inode::{Inode, open_to_read};
 use super::{TWINS, Tree, twin_name};
 use crate::folder::Folder;
+use crate::sysfs::taken_part;
 use crate::{Errno, FileId, Files};
 
 /// A shell empties a file when it opens it, and writes when the command has its answer.
@@ -154,9 +155,8 @@ pub(super) fn written_part<'a>(before: &[u8], after: &'a [u8]) -> &'a [u8] {
         None if after.len() == before.len() => lines(after).next().unwrap_or(after),
         None => after,
     };
-    // A write beyond the end leaves zeros before it, and C programs send a whole buffer.
-    let string = part.split(|&byte| byte == 0).find(|string| !string.is_empty()).unwrap_or(part);
-    &string[..string.len().min(PAGE)]
+    // A write beyond the end leaves zeros before it.
+    taken_part(&part[part.iter().take_while(|&&byte| byte == 0).count()..])
 }
 
 #[cfg(test)]

@@ -8,9 +8,7 @@ use rustix::fs::OFlags;
 use smallvec::SmallVec;
 
 use crate::folder::{Folder, Opened};
-
-/// The most that sysfs takes in one write.
-pub(super) const PAGE: usize = 4096;
+use crate::sysfs::PAGE;
 
 /// Nearly every file holds one short number.
 pub(super) type Text = SmallVec<[u8; 16]>;
