@@ -14,10 +14,13 @@ use fuser::{BackgroundSession, Config, MountOption, SessionACL};
 
 use self::catalog::Catalog;
 use self::server::Server;
+use self::stale::MountPoint;
 use crate::{Errno, FUSE, FileId, Layout, Root, TreeError};
 
 /// So that a call which waits for one node does not hold up the others.
 const THREADS: usize = 4;
+/// The name in the table of mounts.
+const SOURCE: &str = "kwatt";
 
 /// What a mount shows. A `node` is a place in the list that [`Provider::nodes`] gave.
 ///
@@ -44,8 +47,8 @@ pub trait Provider: Send + Sync + 'static {
 pub struct Mount {
     _session: BackgroundSession,
     path: PathBuf,
-    /// Comes last, so that the next process cannot mount before this one has unmounted.
-    _root: Root,
+    /// Comes last, and holds the root, so that no other process mounts before this one is done.
+    _point: MountPoint,
 }
 
 impl Mount {
@@ -54,7 +57,7 @@ impl Mount {
     pub fn new(root: &Root, provider: Arc<dyn Provider>) -> Result<Self, TreeError> {
         let catalog = Arc::new(Catalog::new(&*provider)?);
         let path = root.path().join(FUSE);
-        stale::clear(root).map_err(|cause| root.trouble(FUSE, cause))?;
+        let (point, dead) = MountPoint::prepare(root).map_err(|cause| root.trouble(FUSE, cause))?;
         let mount = |acl| {
             let server = Server::new(Arc::clone(&catalog), Arc::clone(&provider));
             fuser::spawn_mount(server, &path, &config(acl))
@@ -67,10 +70,11 @@ impl Mount {
                 );
             })
         });
-        match session {
-            Ok(session) => Ok(Self { _session: session, path, _root: root.clone() }),
-            Err(cause) => Err(TreeError::Mount { path, cause }),
+        let session = session.map_err(|cause| TreeError::Mount { path: path.clone(), cause })?;
+        if let Some(dead) = dead {
+            catalog.views().for_each(|view| dead.revive(&view, &path));
         }
+        Ok(Self { _session: session, path, _point: point })
     }
 
     /// The folder that holds the nodes.
@@ -82,7 +86,7 @@ impl Mount {
 fn config(acl: SessionACL) -> Config {
     let mut config = Config::default();
     config.mount_options = vec![
-        MountOption::FSName("kwatt".into()),
+        MountOption::FSName(SOURCE.into()),
         MountOption::DefaultPermissions,
         MountOption::NoAtime,
     ];

@@ -125,6 +125,15 @@ impl Catalog {
         listing
     }
 
+    /// The paths that containers mount: what is directly in each node's folder, then that folder.
+    pub(super) fn views(&self) -> impl Iterator<Item = String> {
+        self.nodes.iter().flat_map(|Node { name, index, .. }| {
+            let parts = index.children(None).iter().map(|&id| index.entry(id));
+            let parts = parts.filter(|part| !matches!(part.kind, Kind::Link(_)));
+            parts.map(move |part| format!("{name}/{}", part.path)).chain([name.clone()])
+        })
+    }
+
     fn parent(&self, folder: Item) -> Item {
         let Item::Entry(node, id) = folder else { return Item::Top };
         self.nodes[node].index.parent(id).map_or(Item::Node(node), |id| Item::Entry(node, id))

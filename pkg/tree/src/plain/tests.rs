@@ -27,7 +27,11 @@ struct Rig {
 
 impl Rig {
     fn with_watches(most: usize) -> Self {
-        let (folder, meter) = (tempfile::tempdir().unwrap(), Meter::new());
+        Self::in_folder(tempfile::tempdir().unwrap(), most)
+    }
+
+    fn in_folder(folder: TempDir, most: usize) -> Self {
+        let meter = Meter::new();
         let trees = Trees::with_watches(&Root::open(folder.path()).unwrap(), most);
         let (tree, _) = trees.open(NODE, &meter).unwrap();
         let mut rig = Self { tree, meter, now: Instant::now(), folder };

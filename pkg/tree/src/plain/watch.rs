@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem::{self, MaybeUninit};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 
 use super::twin_of;
-use crate::folder::Folder;
+use crate::folder::{Folder, path_of};
 use crate::index::{Index, Parent};
 use crate::{FileId, lock};
 
@@ -96,8 +96,7 @@ impl Watcher {
     }
 
     fn add(&self, folder: &Folder, route: (usize, Spot)) -> Option<i32> {
-        // inotify takes only paths, and this one leads through no link that an agent can plant.
-        let path = format!("/proc/self/fd/{}", folder.as_fd().as_raw_fd());
+        let path = path_of(folder);
         let mut routes = lock(&self.routes);
         if routes.watches.len() >= self.most {
             return None;

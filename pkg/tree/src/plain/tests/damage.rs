@@ -97,3 +97,28 @@ fn writes_and_damage_are_found_after_the_queue_overflows() {
     assert_eq!(writes.len(), 1);
     assert_eq!([published.restored, rig.settle()].concat(), [NAME]);
 }
+
+#[test]
+fn a_full_disk_fails_the_tick_and_keeps_the_old_texts() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().to_owned();
+    let flags = nix::mount::MsFlags::empty();
+    if let Err(errno) =
+        nix::mount::mount(Some("small"), &path, Some("tmpfs"), flags, Some("size=1m"))
+    {
+        return eprintln!("not tested: cannot mount a small disk: {errno}");
+    }
+    let mut rig = Rig::in_folder(folder, 100);
+    assert!(fs::write(path.join("ballast"), vec![1; 1 << 20]).is_err());
+    rig.meter.set(ENERGY, 2000);
+
+    let error = rig.tree.publish(&mut rig.meter).error.map(|error| error.to_string());
+    let while_full = rig.read(ENERGY);
+    remove(&path.join("ballast"));
+    let _ = rig.tick();
+    let afterwards = rig.read(ENERGY);
+    nix::mount::umount2(&path, nix::mount::MntFlags::MNT_DETACH).unwrap();
+
+    assert!(error.unwrap().contains("node-0/sys/zone/energy: No space left"));
+    assert_eq!([while_full, afterwards], ["1000\n", "2000\n"]);
+}
