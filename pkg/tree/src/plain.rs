@@ -1,14 +1,4 @@
 //! Trees of plain files, which follow their [`Files`](crate::Files) tick by tick.
-//!
-//! # Twins
-//!
-//! Writing in place lets a reader see half of a text, and can wipe out what an agent wrote a
-//! microsecond before. Replacing by rename cuts off every program that keeps the file open. So a
-//! file that changes gets a twin in the node's `.twins` folder. The new text goes into the twin, and
-//! the two swap places in one step. The copy that is now hidden is still read for agents' writes,
-//! and is brought up to date later, for those who have it open.
-//!
-//! Only a sensor whose text keeps its length is simply written in place.
 
 mod collect;
 mod inode;
@@ -17,6 +7,7 @@ mod publish;
 mod render;
 #[cfg(test)]
 mod tests;
+mod twins;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -94,6 +85,8 @@ struct Slot {
     written_in: Option<u32>,
     /// The tick in which the twin was last hidden.
     swapped_in: Option<u32>,
+    /// Some program has been seen to keep it open.
+    is_held: bool,
 }
 
 /// A node's folders, open for the length of a call.

@@ -67,6 +67,9 @@ impl Tree {
         if news.has_gaps {
             self.scan_until = self.tick + SCAN_TICKS;
         }
+        for id in news.held {
+            self.slot(id).is_held = true;
+        }
         for (id, event) in news.touched {
             if self.index.is_setting(id) {
                 self.touched.insert(id, event);

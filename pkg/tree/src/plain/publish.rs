@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::mem;
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::inode::{Inode, Text, open_to_read};
-use super::{Place, Tree, twin_name};
-use crate::folder::Opened;
+use super::{Place, Tree};
 use crate::{Class, File, FileId, Files, Kind, TreeError};
 
 /// inotify does not say who wrote. A file that the tree wrote itself is most likely written again,
@@ -152,89 +150,6 @@ impl Tree {
         Ok(false)
     }
 
-    /// Gives a file's text to its twin. Says no if that holds a write which is yet to be collected.
-    ///
-    /// A twin that is about to take the place of `shown` is made if need be, and gets its owner
-    /// and mode, since a `chmod` lasts in sysfs.
-    fn write_twin(
-        &mut self,
-        place: &Place,
-        id: FileId,
-        shown: Option<&Opened>,
-    ) -> io::Result<bool> {
-        let (slot, name) = (&mut self.slots[id.0 as usize], twin_name(id));
-        let mut writable = None;
-        if let Some(twin) = &slot.twin {
-            writable = twin.open_to_write(&place.twins, &name)?;
-            if self.index.is_setting(id)
-                && let Some(opened) = open_to_read(&place.twins, &name)?
-                && twin.was_written(&Inode::read(&opened, &slot.text)?)
-            {
-                self.suspect(id);
-                return Ok(false);
-            }
-        }
-        let (twin, opened) = match (writable, shown) {
-            (Some(opened), _) => (Inode::overwrite(&opened, &slot.text)?, opened),
-            (None, Some(shown)) => {
-                let opened = place.twins.force_file(&name, shown.mode(), &slot.text)?;
-                (Inode::holding(&slot.text, &opened.metadata), opened)
-            }
-            (None, None) => return Ok(true),
-        };
-        slot.twin = Some(Box::new(twin));
-        if let Some(shown) = shown {
-            opened.ensure_mode(shown.mode())?;
-            let owner = |opened: &Opened| (opened.metadata.uid(), opened.metadata.gid());
-            if owner(&opened) != owner(shown) {
-                // Only root may give a file away.
-                let _ = fchown(&opened.file, Some(owner(shown).0), Some(owner(shown).1));
-            }
-        }
-        Ok(true)
-    }
-
-    fn swap(&mut self, place: &Place, id: FileId, published: &mut Published) -> io::Result<()> {
-        let parent = self.parent_of(place, id, published)?;
-        let (name, hidden_name) = (self.index.name(id), twin_name(id));
-        let is_exchanged = place.twins.exchange(&hidden_name, &parent, name)?;
-        if !is_exchanged {
-            place.twins.rename(&hidden_name, &parent, name)?;
-        }
-        let slot = &mut self.slots[id.0 as usize];
-        if let Some(twin) = &mut slot.twin {
-            mem::swap(&mut slot.shown, twin);
-        }
-        slot.twin.take_if(|_| !is_exchanged);
-        slot.swapped_in = Some(self.tick);
-        Ok(())
-    }
-
-    /// Serves the programs that keep a file open. It comes last, when those that had only just
-    /// opened the file are done with it.
-    fn update_twins(&mut self, place: &Place, published: &mut Published) {
-        for id in mem::take(&mut self.behind) {
-            let (slot, is_setting) = (&self.slots[id.0 as usize], self.index.is_setting(id));
-            let Some(twin) = slot.twin.as_ref().filter(|twin| twin.text != slot.text) else {
-                continue;
-            };
-            // Whoever has emptied it may yet write, and counts on finding it empty.
-            if is_setting && twin.text.is_empty() {
-                continue;
-            }
-            // A write could be lost, or a read get two lengths, so those are given a whole tick.
-            let must_rest = slot.swapped_in == Some(self.tick)
-                && (is_setting || twin.text.len() != slot.text.len());
-            let is_done = !must_rest
-                && self
-                    .write_twin(place, id, None)
-                    .unwrap_or_else(|it| self.fail(id, it, published));
-            if !is_done {
-                self.behind.insert(id);
-            }
-        }
-    }
-
     fn count_write(&mut self, id: FileId, published: &mut Published) {
         published.written.push(id);
         self.slot(id).written_in = Some(self.tick);
@@ -244,7 +159,7 @@ impl Tree {
     }
 
     /// Notes a failure, and says that the work is not done.
-    fn fail(&self, id: FileId, cause: io::Error, published: &mut Published) -> bool {
+    pub(super) fn fail(&self, id: FileId, cause: io::Error, published: &mut Published) -> bool {
         let path = Path::new(&self.node).join(&self.index.entry(id).path);
         published.error.get_or_insert_with(|| self.root.trouble(path, cause));
         false

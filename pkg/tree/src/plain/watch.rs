@@ -1,6 +1,6 @@
 //! Which entries have been touched, from one inotify instance for all trees.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::{self, MaybeUninit};
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
@@ -32,10 +32,11 @@ impl Spot {
     fn events(self) -> WatchFlags {
         let itself = WatchFlags::DELETE_SELF | WatchFlags::MOVE_SELF;
         let entries = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
+        let reading = WatchFlags::ACCESS | WatchFlags::CLOSE_NOWRITE;
         match self {
             Self::Layout(Some(_)) => WatchFlags::MODIFY | entries,
             Self::Layout(None) => WatchFlags::MODIFY | entries | itself,
-            Self::Twins => WatchFlags::MODIFY | itself,
+            Self::Twins => WatchFlags::MODIFY | reading | itself,
         }
     }
 }
@@ -45,6 +46,8 @@ impl Spot {
 pub(super) struct News {
     /// Each with the number of its last event.
     pub(super) touched: BTreeMap<FileId, u64>,
+    /// Files whose twins were read and not closed, which only a program that keeps them open does.
+    pub(super) held: BTreeSet<FileId>,
     /// Anything else may have been touched too.
     pub(super) has_gaps: bool,
 }
@@ -86,12 +89,19 @@ impl Watcher {
                 news.has_gaps |= !matches!(spot, Spot::Layout(Some(_)));
                 continue;
             };
-            let touched = name.to_str().ok().and_then(|name| match spot {
+            let id = name.to_str().ok().and_then(|name| match spot {
                 Spot::Layout(folder) => index.child(folder, name),
-                Spot::Twins => twin_of(name, index).filter(|&id| index.is_setting(id)),
+                Spot::Twins => twin_of(name, index),
             });
-            routes.events += 1;
-            news.touched.extend(touched.map(|id| (id, routes.events)));
+            let Some(id) = id else { continue };
+            if event.events().contains(ReadFlags::ACCESS) {
+                news.held.insert(id);
+            } else if event.events().contains(ReadFlags::CLOSE_NOWRITE) {
+                news.held.remove(&id);
+            } else if spot != Spot::Twins || index.is_setting(id) {
+                routes.events += 1;
+                news.touched.insert(id, routes.events);
+            }
         }
     }
 

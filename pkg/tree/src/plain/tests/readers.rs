@@ -49,10 +49,21 @@ fn a_descriptor_that_stays_open_follows_the_values() {
             for (step, value) in values.into_iter().enumerate() {
                 rig.meter.set(file, value);
                 let _ = rig.tick();
-                // A new length may come one tick late.
-                assert!(step == 0 || reread(&held) == format!("{value}\n"), "{value}");
+                // The first change, and a new length, may come one tick late.
+                assert!(reread(&held) == format!("{value}\n") || step == 0, "{value}");
             }
         }
+    }
+}
+
+#[test]
+fn a_counter_is_not_written_under_a_reader_who_has_just_opened_it() {
+    let mut rig = Rig::new();
+    for value in 1001..1010 {
+        let reader = fs::File::open(rig.path(ENERGY)).unwrap();
+        rig.meter.set(ENERGY, value);
+        let _ = rig.tick();
+        assert_eq!(reread(&reader), format!("{}\n", value - 1));
     }
 }
 
