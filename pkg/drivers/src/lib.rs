@@ -17,6 +17,8 @@ mod files;
 mod gpu;
 mod restart;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod text;
 mod totals;
 

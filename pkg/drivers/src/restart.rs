@@ -125,11 +125,11 @@ impl Drivers {
             _ if shown == text => Ok(()),
             Some(Class::Counter) => self.resume_counter(register, text),
             Some(Class::Setting) => match register {
-                Register::Gpu(_, GpuFile::Dpm(dpm)) => dpm.writes_for(text),
-                _ => vec![text.to_owned()],
-            }
-            .iter()
-            .try_for_each(|write| self.apply(file, write.as_bytes()).map(drop)),
+                Register::Gpu(_, GpuFile::Dpm(dpm)) => {
+                    self.apply(file, dpm.write_for(text).as_bytes()).map(drop)
+                }
+                _ => self.apply(file, text.as_bytes()).map(drop),
+            },
             _ => Ok(()),
         };
         resumed.map_err(Refusal::errno)

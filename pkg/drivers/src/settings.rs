@@ -43,7 +43,7 @@ impl Settings {
         };
         if let Some(cpufreq) = &devices.cpufreq {
             settings.cpufreq = DriverSettings::at_power_on(cpufreq);
-            settings.tunables = cpufreq.tunables.iter().map(|tunable| tunable.value).collect();
+            settings.tunables = cpufreq.initial_values();
             settings.policies = vec![PolicySettings::at_power_on(cpufreq); policies];
         }
         if let Some(hsmp) = devices.hsmp {

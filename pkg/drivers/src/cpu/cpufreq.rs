@@ -189,17 +189,10 @@ impl Drivers {
         Ok(Outcome::of(asked, asked, kept))
     }
 
-    /// The value of one of a governor's files, if the node has it.
-    pub(super) fn tunable(&self, governor: Governor, file: &str) -> Option<u32> {
-        let mut tunables = self.blueprint.devices.cpufreq.as_ref()?.tunables.iter();
-        let number = tunables.position(|it| it.governor == governor && it.file == file)?;
-        Some(self.settings.tunables[number])
-    }
-
     /// What a governor makes of a value for one of its files.
     fn fit_tunable(&self, cpufreq: &Cpufreq, number: usize, asked: u32) -> Result<u32, Refusal> {
         let tunable = &cpufreq.tunables[number];
-        let other = |file| self.tunable(tunable.governor, file);
+        let other = |file| cpufreq.tunable(&self.settings.tunables, tunable.governor, file);
         let is_allowed = match tunable.file.as_str() {
             "up_threshold" => asked <= 100 && asked > other("down_threshold").unwrap_or(0),
             "down_threshold" => asked >= 1 && asked < other("up_threshold").unwrap_or(100),

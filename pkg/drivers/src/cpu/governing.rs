@@ -1,6 +1,6 @@
 //! The cpufreq policies, as the model and telemetry take them.
 
-use kwatt_hardware::devices::{Cpufreq, Epp, Governor};
+use kwatt_hardware::devices::{Cpufreq, Epp, megahertz};
 use kwatt_physics::{Governor as Chooser, Policy};
 
 use super::policy::PolicySettings;
@@ -24,13 +24,10 @@ impl Drivers {
 
     pub(crate) fn package_speed(&self, socket: usize) -> Option<Speed> {
         let cpufreq = self.blueprint.devices.cpufreq.as_ref()?;
-        let highest_khz = |policy: &PolicySettings| match *policy.range_khz(cpufreq).end() {
-            top if policy.boosts && cpufreq.table_khz.last() == Some(&top) => cpufreq.max_khz,
-            khz => khz,
-        };
+        let limits = self.policies_of(socket).map(|policy| self.control(cpufreq, policy).max_mhz);
         Some(Speed {
             mhz: self.sensors.packages[socket].mhz,
-            limit_mhz: megahertz(self.policies_of(socket).map(highest_khz).max()?),
+            limit_mhz: limits.reduce(f64::max)?,
             max_mhz: megahertz(cpufreq.max_khz),
         })
     }
@@ -38,8 +35,8 @@ impl Drivers {
     pub(crate) fn package_governor(&self, socket: usize) -> Option<Governing> {
         let cpufreq = self.blueprint.devices.cpufreq.as_ref()?;
         let mut policies = self.policies_of(socket);
-        let (first, state) =
-            (policies.next()?, |it: &PolicySettings| (it.governor, it.preference(cpufreq)));
+        let first = policies.next()?;
+        let state = |policy: &PolicySettings| (policy.governor, policy.preference(cpufreq));
         if policies.any(|policy| state(policy) != state(first)) {
             return Some(Governing::default());
         }
@@ -67,38 +64,6 @@ impl Drivers {
     }
 
     fn control(&self, cpufreq: &Cpufreq, policy: &PolicySettings) -> Policy {
-        let share = |file, usual| {
-            f64::from(
-                self.tunable(policy.governor, file)
-                    .filter(|pct| *pct > 0)
-                    .unwrap_or(usual)
-                    .min(100),
-            ) / 100.0
-        };
-        let governor = match policy.governor {
-            Governor::Performance => Chooser::Performance,
-            Governor::Powersave if cpufreq.is_autonomous() => {
-                Chooser::Autonomous { preference: policy.preference(cpufreq) }
-            }
-            Governor::Powersave => Chooser::Powersave,
-            Governor::Userspace => Chooser::Userspace { mhz: megahertz(policy.speed_khz(cpufreq)) },
-            Governor::Schedutil => Chooser::Schedutil,
-            Governor::Ondemand => Chooser::Ondemand { up_threshold: share("up_threshold", 95) },
-            Governor::Conservative => Chooser::Conservative {
-                up_threshold: share("up_threshold", 80),
-                step: share("freq_step", 5),
-            },
-        };
-        let (min_khz, max_khz) = policy.range_khz(cpufreq).into_inner();
-        Policy {
-            governor,
-            min_mhz: megahertz(min_khz),
-            max_mhz: megahertz(max_khz),
-            boost: policy.boosts,
-        }
+        cpufreq.policy(policy.request(cpufreq), &self.settings.tunables)
     }
-}
-
-fn megahertz(khz: u32) -> f64 {
-    f64::from(khz) / 1e3
 }

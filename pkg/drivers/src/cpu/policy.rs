@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use kwatt_hardware::devices::{Cpufreq, Epp, Family, Governor};
+use kwatt_hardware::devices::{Cpufreq, Epp, Family, Governor, Request};
 use kwatt_tree::Errno;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub(crate) struct PolicySettings {
     max_khz: u32,
     speed_khz: u32,
     preference: u8,
-    pub(super) boosts: bool,
+    boosts: bool,
     /// acpi-cpufreq's policies boot showing 0, although they boost.
     shows_boost: bool,
 }
@@ -44,12 +44,25 @@ impl PolicySettings {
             min_khz: cpufreq.min_khz,
             max_khz: cpufreq.max_khz,
             speed_khz: cpufreq.max_khz,
-            preference: cpufreq.epp.as_ref().map_or(Epp::USUAL, |epp| epp.default),
+            preference: cpufreq.initial_request().preference,
             boosts: cpufreq.boost,
             shows_boost: cpufreq.policy_boost.unwrap_or(cpufreq.boost),
         };
         settings.set_governor(cpufreq, cpufreq.governor);
         settings
+    }
+
+    pub(super) fn request(&self, cpufreq: &Cpufreq) -> Request {
+        let (min_khz, max_khz) = self.range_khz(cpufreq).into_inner();
+        let (speed_khz, preference) = (self.speed_khz(cpufreq), self.preference(cpufreq));
+        Request {
+            governor: self.governor,
+            min_khz,
+            max_khz,
+            speed_khz,
+            preference,
+            boost: self.boosts,
+        }
     }
 
     pub(super) fn set_boost(&mut self, boost: bool) {
@@ -66,14 +79,14 @@ impl PolicySettings {
     }
 
     /// The clocks from which the governor may choose.
-    pub(super) fn range_khz(&self, cpufreq: &Cpufreq) -> RangeInclusive<u32> {
+    fn range_khz(&self, cpufreq: &Cpufreq) -> RangeInclusive<u32> {
         let possible = |khz: u32| khz.clamp(cpufreq.min_khz, self.ceiling_khz(cpufreq));
         let max = step_below(&cpufreq.table_khz, possible(self.max_khz));
         step_above(&cpufreq.table_khz, possible(self.min_khz)).min(max)..=max
     }
 
     /// The clock under `userspace`.
-    pub(super) fn speed_khz(&self, cpufreq: &Cpufreq) -> u32 {
+    fn speed_khz(&self, cpufreq: &Cpufreq) -> u32 {
         let range = self.range_khz(cpufreq);
         step_above(&cpufreq.table_khz, self.speed_khz.clamp(*range.start(), *range.end()))
     }

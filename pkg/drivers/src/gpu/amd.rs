@@ -113,8 +113,12 @@ fn lay_out_dpm(folder: &mut Folder<'_>, dpm: &Dpm, index: usize) {
 pub(super) fn limit(gpus: &Gpus, text: &str) -> Result<(u64, Outcome), Refusal> {
     let asked = u64::from(text::decimal::<u32>(text)?);
     let cut = asked - asked % MICROWATTS_PER_WATT;
-    match (microwatts(gpus.min)..=microwatts(gpus.max)).contains(&cut) {
-        true => Ok((cut, Outcome::of(asked, cut, cut))),
-        false => Err(Refusal::OutOfRange),
+    match cut {
+        _ if !(microwatts(gpus.min)..=microwatts(gpus.max)).contains(&cut) => {
+            Err(Refusal::OutOfRange)
+        }
+        // The driver takes 0 for the default.
+        0 => Ok((microwatts(gpus.default), Outcome::Resolved)),
+        _ => Ok((cut, Outcome::of(asked, cut, cut))),
     }
 }

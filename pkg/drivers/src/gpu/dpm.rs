@@ -71,21 +71,21 @@ impl Choosing {
 }
 
 impl DpmFile {
-    /// The writes after which the file shows `text`. If it never could, the text is itself a write.
-    pub(crate) fn writes_for(self, text: &str) -> Vec<String> {
+    /// The write after which the file shows `text`. If it never could, the text is itself a write.
+    pub(crate) fn write_for(self, text: &str) -> String {
         let chosen = text
             .lines()
             .find(|line| line.contains('*'))
             .and_then(|line| line.split_whitespace().next());
         let clocks = text.lines().filter_map(|line| line.split_once(": ")?.1.strip_suffix("Mhz"));
         match (self, chosen, &clocks.collect::<Vec<_>>()[..]) {
-            (Self::Choice(_), Some(number), _) => vec![number.to_owned()],
+            (Self::Choice(_), Some(number), _) => number.to_owned(),
             (Self::Overdrive, _, [min, max, memory @ ..]) => {
-                let memory = memory.last().map(|mhz| format!("m 1 {mhz}"));
-                let edits = [format!("s 0 {min}"), format!("s 1 {max}")].into_iter().chain(memory);
-                edits.chain(["c".to_owned()]).collect()
+                let memory: String =
+                    memory.iter().skip(1).map(|mhz| format!("m 1 {mhz}\n")).collect();
+                format!("s 0 {min}\ns 1 {max}\n{memory}c")
             }
-            _ => vec![text.to_owned()],
+            _ => text.to_owned(),
         }
     }
 }
@@ -125,7 +125,12 @@ impl DpmSettings {
     ) -> Result<Outcome, Refusal> {
         match file {
             DpmFile::Level => return self.store_level(dpm, text),
-            DpmFile::Overdrive => self.store_overdrive(dpm, text)?,
+            // A plain file keeps only its last write, so that may hold a command on each line.
+            DpmFile::Overdrive => {
+                let mut after = *self;
+                text.lines().try_for_each(|command| after.store_overdrive(dpm, command))?;
+                *self = after;
+            }
             DpmFile::Choice(Choosing::PowerProfile) if self.level != Level::Manual => {
                 return Err(Refusal::INVALID);
             }

@@ -8,6 +8,7 @@ mod levels;
 mod locks;
 pub(crate) mod nvidia;
 mod pci;
+mod persistence;
 mod view;
 
 use kwatt_hardware::Devices;

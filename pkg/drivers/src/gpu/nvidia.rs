@@ -1,23 +1,23 @@
 //! The files from which `nvidia-smi` and NVML answer, and what a write to them does.
 
-use kwatt_hardware::devices::{Board, Clocks, Gpus, Nvidia, NvidiaField};
-use kwatt_model::Watts;
-use kwatt_tree::{Class, Errno, FileId};
+use kwatt_hardware::devices::{Clocks, Gpus, Nvidia, NvidiaField};
+use kwatt_model::{Celsius, Watts};
+use kwatt_physics::ThrottleBand;
+use kwatt_tree::{Class, Errno};
 use serde::{Deserialize, Serialize};
 
 use super::locks::{self, Lock};
 use super::pci::Address;
 use super::view::{Gpu, in_milliwatt_steps};
 use super::{GpuFile, Unit, microwatts};
-use crate::blueprint::{Register, Slot};
+use crate::blueprint::Register;
 use crate::builder::Builder;
 use crate::text::{self, Value, spaced};
-use crate::{Device, Drivers, Fault, Outcome, Refusal};
+use crate::{Device, Outcome, Refusal};
 
 const NOT_AVAILABLE: &str = "[N/A]";
-/// Where the model's GPUs begin to throttle when their cooling fails, and some way above its end.
-const SLOWDOWN_C: u32 = 82;
-const SHUTDOWN_C: u32 = 97;
+/// The model never shuts a GPU down, so this lies beyond the heat at which it throttles fully.
+const SHUTDOWN_MARGIN: Celsius = Celsius(5.0);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum NvidiaFile {
@@ -37,7 +37,7 @@ pub(crate) enum NvidiaFile {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct NvidiaSettings {
-    is_persistent: bool,
+    pub(super) is_persistent: bool,
     pub(super) gpu_lock: Option<Lock>,
     pub(super) mem_lock: Option<Lock>,
 }
@@ -118,8 +118,12 @@ fn fixed_files(
         ("architecture", "", Some(nvidia.architecture.clone())),
         ("compute_capability", "", Some(nvidia.compute_capability.clone())),
         ("memory_total_mib", "", (gpus.memory_mib > 0).then(|| gpus.memory_mib.to_string())),
-        ("temperature_slowdown_c", "temperature.gpu", Some(SLOWDOWN_C.to_string())),
-        ("temperature_shutdown_c", "temperature.gpu", Some(SHUTDOWN_C.to_string())),
+        ("temperature_slowdown_c", "temperature.gpu", Some(ThrottleBand::GPU.start.0.to_string())),
+        (
+            "temperature_shutdown_c",
+            "temperature.gpu",
+            Some((ThrottleBand::GPU.full + SHUTDOWN_MARGIN).0.to_string()),
+        ),
         ("power_min_limit_mw", "power.min_limit", milliwatts(gpus.min)),
         ("power_max_limit_mw", "power.max_limit", milliwatts(gpus.max)),
         ("power_default_limit_mw", "power.default_limit", milliwatts(gpus.default)),
@@ -196,48 +200,5 @@ impl Gpu<'_> {
             NvidiaFile::Pstate => locked()?.pstate().to_owned().into(),
             NvidiaFile::Reasons => format!("{:#018x}", locked()?.event_reasons()).into(),
         })
-    }
-}
-
-impl Drivers {
-    /// Without persistence mode, the driver lets go of an idle GPU and forgets its settings.
-    pub(super) fn unload_if_unused(&mut self, index: usize) {
-        let settings = self.settings.nvidia[index];
-        let Some(gpu) =
-            self.gpu(index).ok().filter(|gpu| !settings.is_persistent && !gpu.is_busy())
-        else {
-            return;
-        };
-        let Board::Nvidia(nvidia) = &gpu.gpus.board else { return };
-        if [Fault::GpuLost, Fault::LimitLocked].iter().any(|it| self.has(*it, Device::Gpu(index))) {
-            return;
-        }
-        let default_uw = microwatts(gpu.gpus.default);
-        let drops_locks = nvidia.clocks.as_ref().is_some_and(|clocks| clocks.locks_reset_on_deinit);
-        if gpu.limit_uw() != default_uw {
-            self.reset(index, GpuFile::Limit, |drivers| {
-                drivers.settings.gpu_limits_uw[index] = default_uw
-            });
-        }
-        if drops_locks && settings.gpu_lock.is_some() {
-            let file = GpuFile::Nvidia(NvidiaFile::GpuLock);
-            self.reset(index, file, |drivers| drivers.settings.nvidia[index].gpu_lock = None);
-        }
-        if drops_locks && settings.mem_lock.is_some() {
-            let file = GpuFile::Nvidia(NvidiaFile::MemLock);
-            self.reset(index, file, |drivers| drivers.settings.nvidia[index].mem_lock = None);
-        }
-    }
-
-    fn reset(&mut self, index: usize, file: GpuFile, reset: impl FnOnce(&mut Self)) {
-        let wanted = Register::Gpu(index, file);
-        let is_wanted =
-            |slot: &Slot| matches!(slot, Slot::Live { register, .. } if *register == wanted);
-        // The GPUs' files come last.
-        let Some(entry) = self.blueprint.slots.iter().rposition(is_wanted) else { return };
-        let file = FileId(entry as u32);
-        let before = self.excerpt_of(file);
-        self.change(entry..entry + 1, reset);
-        self.report(file, Ok(Outcome::ResetPersistenceOff), before);
     }
 }

@@ -126,8 +126,6 @@ impl<'a> Gpu<'a> {
     fn cap(self) -> Option<Watts> {
         match (self.limit_uw(), &self.gpus.board) {
             (0, Board::Intel(_)) => None,
-            // amdgpu takes 0 for the default.
-            (0, Board::Amd(_)) => Some(self.gpus.default),
             (limit_uw, _) => Some(Watts(limit_uw as f64 / 1e6)),
         }
     }

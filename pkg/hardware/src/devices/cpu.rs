@@ -3,7 +3,7 @@
 use kwatt_formats::InputError;
 use serde::Deserialize;
 
-use super::Cpufreq;
+use super::{Cpufreq, megahertz};
 use crate::yaml::{Content, Field};
 
 /// The processors of one node.
@@ -88,7 +88,7 @@ impl Cpu {
                 flags.push(flag.to_owned());
             }
         }
-        let base_mhz = cpufreq.map_or(highest_mhz, |cpufreq| f64::from(cpufreq.base_khz) / 1e3);
+        let base_mhz = cpufreq.map_or(highest_mhz, |cpufreq| megahertz(cpufreq.base_khz));
         Ok(Self {
             vendor_id: cpu.get("vendorID").string()?,
             model_name: cpu.get("modelName").string()?,

@@ -1,9 +1,10 @@
 //! Frequency scaling.
 
 use kwatt_formats::InputError;
-use kwatt_physics::CpuModel;
-use serde::{Deserialize, Serialize};
+use kwatt_physics::{self as physics, CpuModel, Policy};
+use serde::Deserialize;
 
+use super::governor::{Epp, Governor, Tunable, read_governors, read_tunables};
 use crate::yaml::Field;
 
 /// A cpufreq driver and its policies, which all start alike.
@@ -56,19 +57,6 @@ pub enum Family {
     Generic,
 }
 
-/// One of the kernel's governors.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[expect(missing_docs, reason = "the kernel's names")]
-pub enum Governor {
-    Conservative,
-    Ondemand,
-    Userspace,
-    Powersave,
-    Performance,
-    Schedutil,
-}
-
 /// Where boost is switched.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -81,66 +69,25 @@ pub enum BoostScope {
     NoTurbo,
 }
 
-/// The energy-performance preference.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Epp {
-    /// The words on offer: `default`, or those of [`Epp::WORDS`].
-    pub words: Vec<String>,
-    /// What `default` stands for.
-    pub default: u8,
-}
-
-/// One file of a governor.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Tunable {
-    /// Whose it is.
-    pub governor: Governor,
-    /// Its name.
-    pub file: String,
-    /// At power-on.
-    pub value: u32,
-}
-
-/// Intel's uncore frequency driver.
+/// What is in force in one policy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Uncore {
-    /// The clusters of each die, if they are scaled one by one.
-    pub clusters: Option<u32>,
-    /// The lowest clock.
+pub struct Request {
+    /// `scaling_governor`.
+    pub governor: Governor,
+    /// `scaling_min_freq`.
     pub min_khz: u32,
-    /// The highest clock.
+    /// `scaling_max_freq`.
     pub max_khz: u32,
-    /// Whether clusters have the files of Efficiency Latency Control.
-    pub has_elc: bool,
-}
-
-impl Governor {
-    const ALL: [Self; 6] = [
-        Self::Conservative,
-        Self::Ondemand,
-        Self::Userspace,
-        Self::Powersave,
-        Self::Performance,
-        Self::Schedutil,
-    ];
-    /// All that a driver offers which chooses the clock itself.
-    pub const ACTIVE: [Self; 2] = [Self::Performance, Self::Powersave];
-
-    /// The kernel's word.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Conservative => "conservative",
-            Self::Ondemand => "ondemand",
-            Self::Userspace => "userspace",
-            Self::Powersave => "powersave",
-            Self::Performance => "performance",
-            Self::Schedutil => "schedutil",
-        }
-    }
+    /// `scaling_setspeed`.
+    pub speed_khz: u32,
+    /// `energy_performance_preference`.
+    pub preference: u8,
+    /// Whether it boosts.
+    pub boost: bool,
 }
 
 impl Cpufreq {
-    pub(super) fn read(field: &Field<'_>, cpu: &CpuModel) -> Result<Self, InputError> {
+    pub(crate) fn read(field: &Field<'_>, cpu: &CpuModel) -> Result<Self, InputError> {
         let driver = Some(field.get("driver").text()?).filter(|driver| !driver.is_empty());
         let driver = driver.unwrap_or("acpi-cpufreq");
         let (family, is_active) = match driver {
@@ -199,83 +146,62 @@ impl Cpufreq {
     pub fn is_autonomous(&self) -> bool {
         self.driver == "amd-pstate-epp" || self.has_hwp && self.driver != "intel_cpufreq"
     }
-}
 
-/// The governor at power-on, and those on offer.
-fn read_governors(
-    cpufreq: &Field<'_>,
-    is_active: bool,
-) -> Result<(Governor, Vec<Governor>), InputError> {
-    let mut offered = cpufreq.get("availableGovernors").each(Field::typed)?;
-    if offered.is_empty() {
-        offered = if is_active { Governor::ACTIVE.to_vec() } else { Governor::ALL.to_vec() };
-    }
-    let first = cpufreq.get("governor");
-    let name = if first.is_present() { first.text()? } else { Governor::Performance.name() };
-    Ok((first.choice(name, &offered, Governor::name)?, offered))
-}
-
-fn read_tunables(field: &Field<'_>, offered: &[Governor]) -> Result<Vec<Tunable>, InputError> {
-    let mut tunables = Vec::new();
-    for (name, files) in field.entries()? {
-        let governor = files.choice(name, &Governor::ALL, Governor::name)?;
-        for (file, value) in files.entries()?.into_iter().filter(|(_, value)| value.is_present()) {
-            let (file, value) = (value.file_name(file)?, value.required_whole()?);
-            tunables.push(Tunable { governor, file, value });
-        }
-    }
-    tunables.retain(|tunable| offered.contains(&tunable.governor));
-    Ok(tunables)
-}
-
-impl Epp {
-    /// The kernel's words, and the values that they stand for.
-    pub const WORDS: [(&str, u8); 4] =
-        [("performance", 0), ("balance_performance", 128), ("balance_power", 192), ("power", 255)];
-    /// What a processor without a preference goes by.
-    pub const USUAL: u8 = Self::WORDS[1].1;
-
-    /// The value of one of the [`Epp::WORDS`].
-    pub fn value_of(word: &str) -> Option<u8> {
-        Self::WORDS.iter().find(|(known, _)| *known == word).map(|(_, value)| *value)
+    /// The value of one of a governor's files, among `values` in the order of the tunables.
+    pub fn tunable(&self, values: &[u32], governor: Governor, file: &str) -> Option<u32> {
+        let is_it = |tunable: &Tunable| tunable.governor == governor && tunable.file == file;
+        values.get(self.tunables.iter().position(is_it)?).copied()
     }
 
-    fn read(epp: &Field<'_>) -> Result<Self, InputError> {
-        let known: Vec<_> =
-            ["default"].into_iter().chain(Self::WORDS.map(|(word, _)| word)).collect();
-        let mut words =
-            epp.get("available").each(|word| word.choice(word.text()?, &known, |w| w))?;
-        if words.is_empty() {
-            words = known;
-        }
-        let first = epp.get("default");
-        let default = match first.text()? {
-            "" | "default" => Some(Self::USUAL),
-            word => Self::value_of(word).or_else(|| word.parse().ok()),
+    /// What a policy with this `request` asks of the model, while the tunables have these `values`.
+    pub fn policy(&self, request: Request, values: &[u32]) -> Policy {
+        let Request { governor, min_khz, max_khz, speed_khz, preference, boost } = request;
+        let share = |file, usual| {
+            let percent = self.tunable(values, governor, file).filter(|percent| *percent > 0);
+            f64::from(percent.unwrap_or(usual).min(100)) / 100.0
         };
-        Ok(Self {
-            words: words.into_iter().map(str::to_owned).collect(),
-            default: default.ok_or_else(|| first.refuse("a word such as power, or 0 to 255"))?,
-        })
+        let governor = match governor {
+            Governor::Performance => physics::Governor::Performance,
+            Governor::Powersave if self.is_autonomous() => {
+                physics::Governor::Autonomous { preference }
+            }
+            Governor::Powersave => physics::Governor::Powersave,
+            Governor::Userspace => physics::Governor::Userspace { mhz: megahertz(speed_khz) },
+            Governor::Schedutil => physics::Governor::Schedutil,
+            Governor::Ondemand => {
+                physics::Governor::Ondemand { up_threshold: share("up_threshold", 95) }
+            }
+            Governor::Conservative => physics::Governor::Conservative {
+                up_threshold: share("up_threshold", 80),
+                step: share("freq_step", 5),
+            },
+        };
+        let reaches_boost = boost && self.table_khz.last() == Some(&max_khz);
+        let max_mhz = megahertz(if reaches_boost { self.max_khz } else { max_khz });
+        Policy { governor, min_mhz: megahertz(min_khz), max_mhz, boost }
+    }
+
+    /// What every policy holds at power-on.
+    pub fn initial_request(&self) -> Request {
+        let ceiling_khz = if self.boost { self.max_khz } else { self.base_khz };
+        let max_khz = self.table_khz.last().copied().unwrap_or(ceiling_khz);
+        Request {
+            governor: self.governor,
+            min_khz: self.table_khz.first().copied().unwrap_or(self.min_khz),
+            max_khz,
+            speed_khz: max_khz,
+            preference: self.epp.as_ref().map_or(Epp::USUAL, |epp| epp.default),
+            boost: self.boost,
+        }
+    }
+
+    /// The tunables' values at power-on.
+    pub fn initial_values(&self) -> Vec<u32> {
+        self.tunables.iter().map(|tunable| tunable.value).collect()
     }
 }
 
-impl Uncore {
-    const MOST_CLUSTERS: u32 = 16;
-
-    pub(super) fn read(uncore: &Field<'_>) -> Result<Self, InputError> {
-        let (min, clusters) = (uncore.get("initialMinKHz"), uncore.get("clustersPerDie"));
-        let (min_khz, max_khz) =
-            (min.required_whole()?, uncore.get("initialMaxKHz").required_whole()?);
-        min.must(min_khz <= max_khz, "at most initialMaxKHz")?;
-        let count = clusters.whole()?.unwrap_or(1).max(1);
-        clusters
-            .must(count <= Self::MOST_CLUSTERS, format_args!("at most {}", Self::MOST_CLUSTERS))?;
-        Ok(Self {
-            clusters: (uncore.get("layout").text()? == "per-cluster").then_some(count),
-            min_khz,
-            max_khz,
-            has_elc: uncore.get("elc").flag()?.unwrap_or(false),
-        })
-    }
+/// A clock of cpufreq, as the model takes it.
+pub fn megahertz(khz: u32) -> f64 {
+    f64::from(khz) / 1e3
 }

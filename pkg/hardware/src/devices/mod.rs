@@ -8,9 +8,11 @@ mod cpu;
 mod cpufreq;
 mod digest;
 mod fields;
+mod governor;
 mod gpus;
 mod nvidia;
 mod powercap;
+mod uncore;
 
 use kwatt_formats::InputError;
 use kwatt_model::Watts;
@@ -18,10 +20,12 @@ use kwatt_physics::Hardware;
 
 pub use amd::{Amd, Choice, Dpm, Level, PinnedClocks, Rejection};
 pub use cpu::{Cpu, Numbering, Place};
-pub use cpufreq::{BoostScope, Cpufreq, Epp, Family, Governor, Tunable, Uncore};
+pub use cpufreq::{BoostScope, Cpufreq, Family, Request, megahertz};
+pub use governor::{Epp, Governor, Tunable};
 pub use gpus::{Board, Gpus, Intel, Pci, Prerequisite, Tool};
 pub use nvidia::{Clocks, Nvidia, NvidiaField};
 pub use powercap::{Constraint, ControlType, Domain, Repeat, Term, Zone};
+pub use uncore::Uncore;
 
 use crate::spec::PersistenceMode;
 use crate::yaml::Field;

@@ -2,8 +2,9 @@
 
 use kwatt_formats::InputError;
 use kwatt_model::Watts;
-use kwatt_physics::{CpuModel, Governor, GpuClocks, PeerLink, Policy, ReceiverGate, Scaling};
+use kwatt_physics::{CpuModel, GpuClocks, PeerLink, ReceiverGate, Scaling};
 
+use crate::devices::{Cpufreq, megahertz};
 use crate::range::Range;
 use crate::yaml::Field;
 
@@ -13,52 +14,13 @@ const USUAL_GATE: ReceiverGate = ReceiverGate { slow: 0.25, middle: 0.5, middle_
 const OPEN_SHARE: Range = Range::new(1e-3, 1.0);
 
 pub(super) fn scaling(root: &Field<'_>, cpu: &CpuModel, cpus: u32) -> Result<Scaling, InputError> {
-    let (cpufreq, physics) = (root.get("cpufreq"), root.get("physics.cpu"));
-    let entries = cpufreq.get("availableKHz").items()?.into_iter();
-    let entries = entries.map(|khz| Ok(khz.figure()?.unwrap_or_default() / 1e3));
-    let mut table_mhz = entries.collect::<Result<Vec<_>, InputError>>()?;
-    table_mhz.sort_by(f64::total_cmp);
+    let (cpufreq, physics) = (Cpufreq::read(&root.get("cpufreq"), cpu)?, root.get("physics.cpu"));
     Ok(Scaling {
         cpus_per_socket: (cpus / cpu.sockets).max(1),
-        initial: Policy {
-            governor: governor(&cpufreq, cpu)?,
-            min_mhz: cpu.min_mhz,
-            max_mhz: cpu.max_mhz,
-            boost: true,
-        },
-        table_mhz,
+        initial: cpufreq.policy(cpufreq.initial_request(), &cpufreq.initial_values()),
+        table_mhz: cpufreq.table_khz.iter().copied().map(megahertz).collect(),
         preference_gain: physics.get("eppGain").figure()?.unwrap_or(1.0),
         preference_drop: physics.get("eppCeilingDrop").figure()?.unwrap_or(0.2),
-    })
-}
-
-fn governor(cpufreq: &Field<'_>, cpu: &CpuModel) -> Result<Governor, InputError> {
-    let name = cpufreq.get("governor");
-    let percent = |tunable: &str, usual: f64| {
-        let field = cpufreq.get("tunables").key(name.text()?).key(tunable);
-        Ok::<_, InputError>(field.number(Range::new(1.0, 100.0))?.unwrap_or(usual) / 100.0)
-    };
-    let is_autonomous = cpufreq.get("hwp").switch()? == Some(true)
-        || cpufreq.get("driver").text()? == "amd-pstate-epp";
-    Ok(match name.text()? {
-        "" | "performance" => Governor::Performance,
-        "powersave" if is_autonomous => Governor::Autonomous {
-            preference: match cpufreq.get("epp.default").text()? {
-                "performance" => 0,
-                "balance_power" => 192,
-                "power" => 255,
-                other => other.parse().unwrap_or(128),
-            },
-        },
-        "powersave" => Governor::Powersave,
-        "userspace" => Governor::Userspace { mhz: cpu.max_mhz },
-        "schedutil" => Governor::Schedutil,
-        "ondemand" => Governor::Ondemand { up_threshold: percent("up_threshold", 95.0)? },
-        "conservative" => Governor::Conservative {
-            up_threshold: percent("up_threshold", 80.0)?,
-            step: percent("freq_step", 5.0)?,
-        },
-        _ => return Err(name.refuse("a governor of Linux, such as performance or schedutil")),
     })
 }
 

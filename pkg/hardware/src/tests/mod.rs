@@ -1,5 +1,6 @@
 //! Tests through the public interface, by kind of input.
 
+mod devices;
 mod inventory;
 mod labels;
 mod node_list;

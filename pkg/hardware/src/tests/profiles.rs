@@ -13,7 +13,7 @@ fn built_in(variables: Pairs<'_>, name: &str) -> Result<Host, InputError> {
 }
 
 /// The profile `mine`, from a folder of these files.
-fn added(files: Pairs<'_>) -> Result<Host, InputError> {
+pub(super) fn added(files: Pairs<'_>) -> Result<Host, InputError> {
     let directory = tempfile::tempdir().unwrap();
     for (file, body) in files {
         let name = file.split('.').next().unwrap();

@@ -60,7 +60,6 @@ gpus:
             - /usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1
             - /lib64/libnvidia-ml.so.1
             - /usr/lib64/libnvidia-ml.so.1
-            - /emu/lib/libnvidia-ml.so.1
           exit: 12
           stderr: >-
             NVIDIA-SMI couldn't find libnvidia-ml.so library in your system. Please make sure that
