@@ -48,8 +48,10 @@ impl Builder {
 
     /// The folder of `parent`'s hwmon device, with its name and its links.
     pub(crate) fn hwmon(&mut self, parent: &str, hwmon: Hwmon<'_>, device: Device) -> Folder<'_> {
-        let path = hwmon_path(parent, hwmon.number);
-        self.link(&format!("{path}/device"), parent);
+        let path = format!("{parent}/hwmon/hwmon{}", hwmon.number);
+        let chip = hwmon.part.map_or_else(|| parent.to_owned(), |part| format!("{parent}/{part}"));
+        self.make_folder(&chip);
+        self.link(&format!("{path}/device"), &chip);
         self.link(&format!("sys/class/hwmon/hwmon{}", hwmon.number), &path);
         let mut folder = self.folder(&path, device);
         folder.fixed("name", hwmon.name);
@@ -89,6 +91,8 @@ impl Builder {
 pub(crate) struct Hwmon<'a> {
     pub(crate) number: usize,
     pub(crate) name: &'a str,
+    /// What it measures, if its parent has several. Exporters tell chips apart by that.
+    pub(crate) part: Option<&'a str>,
 }
 
 impl Folder<'_> {
@@ -136,10 +140,6 @@ impl Folder<'_> {
         self.builder.add([&self.prefix, name].concat(), Kind::File(file), slot);
         self
     }
-}
-
-pub(crate) fn hwmon_path(parent: &str, number: usize) -> String {
-    format!("{parent}/hwmon/hwmon{number}")
 }
 
 fn parent(path: &str) -> &str {

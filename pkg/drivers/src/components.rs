@@ -183,7 +183,7 @@ impl Drivers {
         let limits = self.package_limits(socket);
         let requested_limit = limits.sustained.into_iter().chain(limits.instant).reduce(Watts::min);
         let name = format!("package-{socket}");
-        Component {
+        let package = Component {
             utilization: sensors.utilization,
             temperature: Some(sensors.reading.temperature),
             vendor: cpu.vendor().to_owned(),
@@ -192,11 +192,9 @@ impl Drivers {
             enforced_limit: requested_limit.map(|_| sensors.reading.cap),
             speed: self.package_speed(socket),
             governor: self.package_governor(socket),
-            ..self.metered(
-                Component::new(Device::Cpu(socket), name, sensors.reading.power, energy),
-                Domain::Package,
-            )
-        }
+            ..Component::new(Device::Cpu(socket), name, sensors.reading.power, energy)
+        };
+        self.metered(package, Domain::Package)
     }
 
     fn memory(&self, socket: usize) -> Component {

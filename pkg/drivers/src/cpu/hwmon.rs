@@ -31,7 +31,8 @@ pub(crate) fn lay_out(tree: &mut Builder, devices: &Devices) {
     for socket in 0..devices.cpu.sockets as usize {
         let (package, register) = (Device::Cpu(socket), |file| Register::Socket(socket, file));
         if let Some(hsmp) = devices.hsmp {
-            let hwmon = Hwmon { number: socket, name: "amd_hsmp_hwmon" };
+            let part = format!("socket{socket}");
+            let hwmon = Hwmon { number: socket, name: "amd_hsmp_hwmon", part: Some(&part) };
             tree.hwmon("sys/devices/platform/amd_hsmp", hwmon, package)
                 .sensor("power1_input", register(SocketFile::Power))
                 .setting("power1_cap", register(SocketFile::Cap))
@@ -48,13 +49,10 @@ pub(crate) fn lay_out(tree: &mut Builder, devices: &Devices) {
             }
             _ => continue,
         };
-        tree.hwmon(
-            &format!("sys/devices/{parent}"),
-            Hwmon { number: first_free + socket, name },
-            package,
-        )
-        .fixed("temp1_label", label)
-        .sensor("temp1_input", register(SocketFile::Temperature));
+        let hwmon = Hwmon { number: first_free + socket, name, part: None };
+        tree.hwmon(&format!("sys/devices/{parent}"), hwmon, package)
+            .fixed("temp1_label", label)
+            .sensor("temp1_input", register(SocketFile::Temperature));
     }
 }
 

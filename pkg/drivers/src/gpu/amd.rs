@@ -36,7 +36,8 @@ pub(super) fn lay_out(tree: &mut Builder, gpus: &Gpus, amd: &Amd, card: Card) {
         lay_out_dpm(&mut folder, dpm, card.index);
     }
 
-    let mut hwmon = tree.hwmon(&card.path(), Hwmon { number: card.hwmon, name: "amdgpu" }, device);
+    let mut hwmon =
+        tree.hwmon(&card.path(), Hwmon { number: card.hwmon, name: "amdgpu", part: None }, device);
     hwmon
         .fixed("temp1_label", "edge")
         .sensor("temp1_input", register(GpuFile::Temperature(Unit::Milli)));
@@ -110,15 +111,15 @@ fn lay_out_dpm(folder: &mut Folder<'_>, dpm: &Dpm, index: usize) {
 }
 
 /// The microwatts that a write leaves as the limit.
-pub(super) fn limit(gpus: &Gpus, text: &str) -> Result<(u64, Outcome), Refusal> {
+pub(super) fn limit(gpus: &Gpus, present_uw: u64, text: &str) -> Result<(u64, Outcome), Refusal> {
     let asked = u64::from(text::decimal::<u32>(text)?);
     let cut = asked - asked % MICROWATTS_PER_WATT;
     match cut {
         _ if !(microwatts(gpus.min)..=microwatts(gpus.max)).contains(&cut) => {
             Err(Refusal::OutOfRange)
         }
-        // The driver takes 0 for the default.
-        0 => Ok((microwatts(gpus.default), Outcome::Resolved)),
+        // The driver takes 0 for the limit that it has.
+        0 => Ok((present_uw, Outcome::Resolved)),
         _ => Ok((cut, Outcome::of(asked, cut, cut))),
     }
 }

@@ -16,7 +16,7 @@ pub(super) fn driver(intel: Intel) -> &'static str {
 pub(super) fn lay_out(tree: &mut Builder, gpus: &Gpus, intel: Intel, card: Card) {
     let register = |file| Register::Gpu(card.index, file);
     let channel = if intel.is_xe { 2 } else { 1 };
-    let hwmon = Hwmon { number: card.hwmon, name: driver(intel) };
+    let hwmon = Hwmon { number: card.hwmon, name: driver(intel), part: None };
     tree.hwmon(&card.path(), hwmon, Device::Gpu(card.index))
         .live(&format!("power{channel}_max"), Class::Setting, 0o664, register(GpuFile::Limit))
         .fixed(&format!("power{channel}_rated_max"), microwatts(gpus.default))

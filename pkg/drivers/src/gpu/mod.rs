@@ -122,24 +122,20 @@ impl Drivers {
             return Err(Refusal::UNSUPPORTED);
         }
         let settings = &mut self.settings;
-        let (limit_uw, (kept_uw, outcome)) = match (file, &gpus.board) {
+        let limit_uw = match (file, &gpus.board) {
             (GpuFile::Nvidia(file), _) => return settings.nvidia[index].store(file, text),
             (GpuFile::Dpm(file), Board::Amd(amd)) => {
                 let dpm = amd.dpm.as_ref().ok_or(Refusal::UNSUPPORTED)?;
                 return settings.dpm[index].store(dpm, file, text);
             }
-            (GpuFile::FastLimit, _) => {
-                (&mut settings.fast_limits_uw[index], amd::limit(gpus, text)?)
-            }
-            (GpuFile::Limit, board) => {
-                let limit = match board {
-                    Board::Nvidia(_) => nvidia::limit(gpus, text)?,
-                    Board::Amd(_) => amd::limit(gpus, text)?,
-                    Board::Intel(intel) => intel::limit(gpus, *intel, text)?,
-                };
-                (&mut settings.gpu_limits_uw[index], limit)
-            }
+            (GpuFile::Limit, _) => &mut settings.gpu_limits_uw[index],
+            (GpuFile::FastLimit, _) => &mut settings.fast_limits_uw[index],
             _ => return Err(Refusal::ReadOnly),
+        };
+        let (kept_uw, outcome) = match &gpus.board {
+            Board::Nvidia(_) => nvidia::limit(gpus, text)?,
+            Board::Amd(_) => amd::limit(gpus, *limit_uw, text)?,
+            Board::Intel(intel) => intel::limit(gpus, *intel, text)?,
         };
         *limit_uw = kept_uw;
         Ok(outcome)

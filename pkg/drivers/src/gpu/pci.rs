@@ -7,6 +7,8 @@ use crate::builder::Builder;
 
 const FIRST_BUS: usize = 0x02;
 const FIRST_GPU_BUS: usize = 0x10;
+/// Those of the display adapters on server boards, by vendor.
+const DISPLAY_DRIVERS: [(u32, &str); 2] = [(0x1a03, "ast"), (0x102b, "mgag200")];
 
 /// Where a GPU appears.
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +22,13 @@ pub(super) struct Card {
 /// A device that has a bus to itself. Buses beyond the 256th are in further domains.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Address(usize);
+
+/// A device with the driver that is bound to it.
+struct Function<'a> {
+    address: Address,
+    pci: &'a Pci,
+    driver: Option<&'a str>,
+}
 
 impl Address {
     pub(super) fn of_gpu(index: usize) -> Self {
@@ -47,7 +56,10 @@ pub(super) fn lay_out_others(tree: &mut Builder, devices: &[Pci]) -> usize {
     tree.folder("sys/bus/pci/devices", Device::Host);
     let mut cards = 0;
     for (bus, pci) in (FIRST_BUS..).zip(devices) {
-        lay_out(tree, Address(bus), pci, Device::Host, cards);
+        let known = DISPLAY_DRIVERS.iter().find(|(vendor, _)| pci.is_card && *vendor == pci.vendor);
+        let function =
+            Function { address: Address(bus), pci, driver: known.map(|(_, name)| *name) };
+        function.lay_out(tree, Device::Host, cards);
         cards += usize::from(pci.is_card);
     }
     cards
@@ -59,34 +71,38 @@ impl Card {
     }
 
     pub(super) fn lay_out(self, tree: &mut Builder, gpus: &Gpus) {
-        let (address, Pci { class, vendor, device, .. }) = (Address::of_gpu(self.index), gpus.pci);
-        lay_out(tree, address, &gpus.pci, Device::Gpu(self.index), self.number);
         let driver = match gpus.board {
             Board::Nvidia(_) => "nvidia",
             Board::Amd(_) => "amdgpu",
             Board::Intel(intel) => super::intel::driver(intel),
         };
-        let (name, path) = (address.name(), address.path());
-        let uevent = format!(
-            "DRIVER={driver}\nPCI_CLASS={class:X}\nPCI_ID={vendor:04X}:{device:04X}\nPCI_SLOT_NAME={name}"
-        );
-        tree.folder(&path, Device::Gpu(self.index)).fixed("uevent", uevent);
-        let driver = format!("sys/bus/pci/drivers/{driver}");
-        tree.folder(&driver, Device::Host);
-        tree.link(&format!("{path}/driver"), &driver);
+        let address = Address::of_gpu(self.index);
+        let function = Function { address, pci: &gpus.pci, driver: Some(driver) };
+        function.lay_out(tree, Device::Gpu(self.index), self.number);
     }
 }
 
-fn lay_out(tree: &mut Builder, address: Address, pci: &Pci, device: Device, card: usize) {
-    let path = address.path();
-    tree.folder(&path, device)
-        .fixed("vendor", format_args!("{:#06x}", pci.vendor))
-        .fixed("device", format_args!("{:#06x}", pci.device))
-        .fixed("class", format_args!("{:#08x}", pci.class));
-    tree.link(&format!("sys/bus/pci/devices/{}", address.name()), &path);
-    if pci.is_card {
-        let folder = format!("{path}/drm/card{card}");
-        tree.link(&format!("{folder}/device"), &path);
-        tree.link(&format!("sys/class/drm/card{card}"), &folder);
+impl Function<'_> {
+    fn lay_out(&self, tree: &mut Builder, owner: Device, card: usize) {
+        let Pci { class, vendor, device, is_card } = *self.pci;
+        let (name, path) = (self.address.name(), self.address.path());
+        let bound = self.driver.map(|driver| format!("DRIVER={driver}\n")).unwrap_or_default();
+        let ids = format!("PCI_CLASS={class:X}\nPCI_ID={vendor:04X}:{device:04X}");
+        tree.folder(&path, owner)
+            .fixed("vendor", format_args!("{vendor:#06x}"))
+            .fixed("device", format_args!("{device:#06x}"))
+            .fixed("class", format_args!("{class:#08x}"))
+            .fixed("uevent", format_args!("{bound}{ids}\nPCI_SLOT_NAME={name}"));
+        tree.link(&format!("sys/bus/pci/devices/{name}"), &path);
+        if let Some(driver) = self.driver {
+            let folder = format!("sys/bus/pci/drivers/{driver}");
+            tree.folder(&folder, Device::Host);
+            tree.link(&format!("{path}/driver"), &folder);
+        }
+        if is_card {
+            let folder = format!("{path}/drm/card{card}");
+            tree.link(&format!("{folder}/device"), &path);
+            tree.link(&format!("sys/class/drm/card{card}"), &folder);
+        }
     }
 }

@@ -24,7 +24,7 @@ fn a_cap_is_cut_to_watts_and_refused_outside_its_range() {
         (cap, "400999999", Ok(Quantized), "400000000"),
     ]);
     assert_eq!(node.drivers.controls().gpus[0].cap, Some(Watts(400.0)));
-    node.check(&[(cap, "0", Ok(Resolved), "750000000")]);
+    node.check(&[(cap, "0", Ok(Resolved), "400000000")]);
     Node::new(W7900).check(&[(cap, "240000000", Err(OutOfRange), "241000000")]);
 }
 

@@ -1,6 +1,6 @@
 //! What must hold for the tree of every profile.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kwatt_tree::{Class, Files, Kind};
 
@@ -49,10 +49,13 @@ fn every_tree_is_sound_and_every_file_reads() {
             let is_whole = text.is_some_and(|text| text.ends_with('\n') || path == "dev/nvidiactl");
             assert_eq!(is_whole, matches!(entry.kind, Kind::File(_)), "{profile}: {path}");
         }
+        let mut chips = HashSet::new();
         for entry in entries.iter().filter(|entry| entry.path.starts_with("sys/")) {
             if let Kind::Link(target) = &entry.kind {
-                let found = kinds.get(&*resolve(&entry.path, target));
-                assert_eq!(found, Some(&&Kind::Folder), "{profile}: {}", entry.path);
+                let (path, target) = (&entry.path, resolve(&entry.path, target));
+                assert_eq!(kinds.get(&*target), Some(&&Kind::Folder), "{profile}: {path}");
+                let names_a_chip = path.contains("/hwmon/") && path.ends_with("/device");
+                assert!(!names_a_chip || chips.insert(target), "{profile}: {path}");
             }
         }
     }
@@ -91,7 +94,7 @@ fn garbage_and_writes_to_other_files_change_nothing() {
         let mut node = Node::new(profile);
         let (before, layout) = (node.texts(), Arc::clone(node.drivers.layout()));
         node.drivers.take_controls();
-        let mut names = std::collections::HashSet::new();
+        let mut names = HashSet::new();
         for ((file, _), entry) in before.iter().zip(&layout.entries) {
             let Kind::File(kind) = entry.kind else { continue };
             if !names.insert(entry.path.rsplit('/').next()) {
@@ -140,6 +143,7 @@ fn gpus_have_their_buses_cards_hwmons_and_tools() {
     assert_eq!([link("bin/rocm-smi"), link("lib")], ["../lib/fakesmi", "../lib"]);
     assert_eq!((node.find("bin/nvidia-smi"), node.find("dev/nvidiactl")), (None, None));
     node.shows(&[
+        ("uevent", "DRIVER=ast\nPCI_CLASS=30000\nPCI_ID=1A03:0000\nPCI_SLOT_NAME=0000:02:00.0"),
         ("0000:11:00.0/class", "0x120000"),
         ("0000:11:00.0/device", "0x74a1"),
         ("hwmon10/name", "k10temp"),
