@@ -85,8 +85,9 @@ impl Watcher {
             let Some(&(inbox, spot)) = routes.watches.get(&event.wd()) else { continue };
             let (index, news) = &mut routes.inboxes[inbox];
             let Some(name) = event.file_name() else {
-                // The folder itself is gone. Of one in the layout, its parent tells.
-                news.has_gaps |= !matches!(spot, Spot::Layout(Some(_)));
+                // Only the node's own folders ask for this. Of the others, their parents tell.
+                let gone = ReadFlags::DELETE_SELF | ReadFlags::MOVE_SELF;
+                news.has_gaps |= event.events().intersects(gone);
                 continue;
             };
             let id = name.to_str().ok().and_then(|name| match spot {

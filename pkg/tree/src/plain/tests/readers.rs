@@ -90,3 +90,13 @@ fn of_a_lost_device_only_the_sensors_go_blank() {
     let _ = rig.tick();
     assert_eq!(rig.read(POWER), "41\n");
 }
+
+#[test]
+fn a_tree_does_not_take_its_own_work_for_a_reason_to_scan() {
+    let mut rig = Rig::new();
+    for value in [5, 50, 51, 500] {
+        [ENERGY, POWER, LIMIT].into_iter().for_each(|file| rig.meter.set(file, value));
+        let (writes, published) = rig.tick();
+        assert!(writes.is_empty() && published.restored.is_empty() && !rig.tree.is_scanning());
+    }
+}
