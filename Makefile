@@ -40,11 +40,15 @@ kind-up:
 kind-down:
 	kind delete cluster --name "$(KIND_CLUSTER)"
 
-bench: build
+bench: bench-emulate
 	$(NEEDS_DATA)
 	$(PYTHON) hack/bench.py $(KWATT) "$(DATA)"
 
-.PHONY: bench-live
+.PHONY: bench-emulate bench-live
+bench-emulate: build
+	cargo build --release --locked --example replace_files
+	$(PYTHON) hack/bench_emulate.py $(KWATT) $(FLAGS)
+
 bench-live: build
 	hack/install-tools.sh
 	$(PYTHON) hack/bench_live.py $(KWATT) $(FLAGS)

@@ -8,8 +8,6 @@ use kwatt_formats::Variables;
 
 use crate::cluster;
 
-const USUAL_ROOT: &str = "/var/lib/joulie-hwemu";
-
 #[derive(Debug, clap::Args)]
 #[command(after_help = "The exit status is the program's, or 127 if it is not found, 126 if it \
     cannot be run, and 125 for\nany other failure.\n\nExamples:\n  \
@@ -36,7 +34,7 @@ pub(crate) fn exec(args: ExecArgs, variables: &Variables) -> Result<()> {
         .or_else(|| args.dir.map(of_cluster))
         .or_else(|| variables.path("SIM_HWEMU_ROOT"))
         .or_else(|| cluster::usual_dir(variables).map(of_cluster).filter(|root| root.exists()))
-        .unwrap_or_else(|| USUAL_ROOT.into());
+        .unwrap_or_else(|| kwatt_emulate::USUAL_ROOT.into());
     let (program, arguments) = args.command.split_first().context("no command is given")?;
     match kwatt_exec::exec(&root, &args.node, program, arguments)? {}
 }

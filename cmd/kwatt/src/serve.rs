@@ -1,6 +1,7 @@
 //! `kwatt serve`: decides where nodes come from, and runs the site, the operator and the server.
 
 mod address;
+mod emulating;
 mod leading;
 mod settings;
 
@@ -8,10 +9,10 @@ use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use kwatt_formats::Variables;
 use kwatt_hardware::{Cluster, Member, Resolver};
-use kwatt_live::{Clock, Origin, Runs, Saved, Site, Store};
+use kwatt_live::{Clock, Engine, Origin, Runs, Saved, Site, Store};
 use kwatt_model::{Labels, Time};
 use kwatt_operator::{Access, NodeModels};
 use kwatt_sched::{Backfill, Priority, Rules};
@@ -34,7 +35,7 @@ pub(crate) fn serve(args: ServeArgs, variables: &Variables) -> Result<()> {
     runtime.block_on(run(settings, variables))
 }
 
-async fn run(settings: Settings, variables: &Variables) -> Result<()> {
+async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
     let resolver = Arc::new(Resolver::from_variables(variables)?);
     let file = settings.cluster.as_ref().map(|path| resolver.read_cluster(path)).transpose()?;
     let access = find_cluster(&settings, variables).await?;
@@ -42,10 +43,15 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
     let listener = settings.address.listen().await?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
 
-    let (store, saved, candidate) = tokio::select! {
+    let prepare = async {
+        let turn = wait_for_turn(&settings, access, variables).await?;
+        let emulated = emulating::open(settings.emulation.take(), file.as_ref(), settings.policy);
+        Ok::<_, Error>((turn, emulated.await?))
+    };
+    let ((store, saved, candidate), mut emulated) = tokio::select! {
         biased;
         () = &mut shutdown => return Ok(()),
-        turn = kwatt_api::stand_by(&listener, wait_for_turn(&settings, access, variables)) => turn?,
+        prepared = kwatt_api::stand_by(&listener, prepare) => prepared?,
     };
     let clock = Clock::starting_now()
         .at_speed(settings.speed)
@@ -55,10 +61,14 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
     site.manage_power(settings.policy, settings.eco);
     saved.map(|saved| Runs::restore(&mut site, saved)).transpose()?;
     let mut members = file.map(|Cluster { members, .. }| members);
+    emulated.iter_mut().for_each(|nodes| nodes.join(&mut site));
     if candidate.is_none() {
         let has_run = site.run_report().is_some_and(|run| run.progress.ended.is_none());
         ensure!(!has_run, "the state folder holds an active run, which needs its API server");
-        furnish(&mut site, members.take(), &resolver)?;
+        if emulated.is_none() {
+            furnish(&mut site, members.take(), &resolver)?;
+        }
+        site.mark_ready();
     }
     let (site, simulation) = kwatt_live::start(site, clock);
     let site = store.into_iter().fold(site, kwatt_live::Handle::saving_to);
@@ -69,9 +79,13 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
     });
     (recorded.policy, recorded.eco, recorded.facility) = (settings.policy, settings.eco, facility);
     let runs = Runs::new(site.clone(), settings.runs_dir, variables, recorded, settings.speed)?;
+    let emulating = emulating::start(emulated, site.clone(), candidate.is_some());
+    let mut running = kwatt_api::stand_by(&listener, emulating).await?;
+    let emulator = running.as_ref().map(|running| running.emulator().clone());
+    let boot_engine = if emulator.is_some() { Engine::V1 } else { Engine::Legacy };
     let operator = async {
         let Some(candidate) = &candidate else { return pending().await };
-        let boot_run = runs.start_at_boot()?;
+        let boot_run = runs.start_at_boot(boot_engine)?;
         let nodes = NodeModels::new(
             resolver.clone(),
             members.into_iter().flatten().map(|member| member.host),
@@ -88,6 +102,7 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
     let served = kwatt_api::Served {
         site: site.clone(),
         runs: candidate.as_ref().map(|_| runs.clone()),
+        emulator,
         more_routes: kwatt_extender::router(site.clone()),
     };
     tokio::select! {
@@ -95,8 +110,10 @@ async fn run(settings: Settings, variables: &Variables) -> Result<()> {
         outcome = operator => outcome?,
         () = kwatt_api::serve(listener, served, settings.api, shutdown) => {}
         stopped = runs.keep_files() => return Err(stopped.into()),
+        () = emulating::failure(running.as_mut()) => bail!("the emulator has failed"),
         outcome = simulation => outcome.context("the simulation has failed")?,
     }
+    drop(running);
     site.save().await?;
     if let Some(candidate) = &candidate {
         candidate.resign().await;
@@ -150,7 +167,6 @@ fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -
         site.make_nodes_on_demand(resolver.host("", &Labels::new(), &Labels::new())?);
         tracing::info!("making up to {} nodes as requests name them", Site::MOST_ON_DEMAND);
     }
-    site.mark_ready();
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Reports in the shapes that clients expect. Units become plain numbers here.
 
 pub(crate) mod debug;
+pub(crate) mod emulated;
 pub(crate) mod facility;
 pub(crate) mod jobs;
 pub(crate) mod legacy;

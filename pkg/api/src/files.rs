@@ -63,6 +63,7 @@ pub(crate) async fn keep(app: &Arc<App>, journal: Journal, end: &CancellationTok
     let snapshots = async || {
         let read = |site: &mut Site| (site.report(), site.run_report());
         let (report, run) = app.site.call(read).await.map_err(io::Error::other)?;
+        let report = app.with_ledgers(report).await.map_err(io::Error::other)?;
         let (app, folder) = (app.clone(), files.folder.clone());
         tokio::task::spawn_blocking(move || write_snapshots(&folder, &report, run.as_ref(), &app))
             .await?

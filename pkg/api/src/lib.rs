@@ -16,7 +16,8 @@ mod settings;
 use std::sync::Arc;
 
 use axum::Router;
-use kwatt_live::{Handle, Runs};
+use kwatt_emulate::Emulator;
+use kwatt_live::{Handle, Runs, SiteReport, Stopped};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -30,10 +31,21 @@ pub use settings::{Settings, debug_folder};
 struct App {
     site: Handle,
     runs: Option<Runs>,
+    emulator: Option<Emulator>,
     settings: Settings,
     events: Events,
     metrics: Metrics,
     files: Option<Files>,
+}
+
+impl App {
+    /// In emulate mode, energy is told by the emulator's ledgers, which outlast any restart.
+    async fn with_ledgers(&self, report: SiteReport) -> Result<SiteReport, Stopped> {
+        match &self.emulator {
+            Some(emulator) => routes::ask(emulator, |it| it.with_ledgers(report)).await,
+            None => Ok(report),
+        }
+    }
 }
 
 /// What a server answers for.
@@ -43,6 +55,8 @@ pub struct Served {
     pub site: Handle,
     /// Its runs, if it has an API server to play them on.
     pub runs: Option<Runs>,
+    /// Its emulator, in emulate mode.
+    pub emulator: Option<Emulator>,
     /// Routes from elsewhere, none of which changes anything.
     pub more_routes: Router,
 }
@@ -55,10 +69,11 @@ pub async fn serve(
     settings: Settings,
     shutdown: impl Future<Output = ()>,
 ) {
-    let Served { site, runs, more_routes } = served;
+    let Served { site, runs, emulator, more_routes } = served;
     let files = Files::create(&settings.debug_folder).await;
     let (events, journal) = Events::new(settings.event_buffer);
-    let app = Arc::new(App { site, runs, settings, events, metrics: Metrics::new(), files });
+    let metrics = Metrics::new(emulator.as_ref());
+    let app = Arc::new(App { site, runs, emulator, settings, events, metrics, files });
     let drained = CancellationToken::new();
     let answer = async {
         let router = routes::router(app.clone()).merge(more_routes);

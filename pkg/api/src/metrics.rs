@@ -1,10 +1,13 @@
 //! Prometheus metrics. Every label value is the name of a node or pod, or comes from a fixed set.
 
+mod emulate;
+mod series;
 mod site;
 
 use std::time::Duration;
 
 use axum::http::{Method, StatusCode};
+use kwatt_emulate::{Emulator, Ticks};
 use kwatt_live::{PodEnergy, SiteReport};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
@@ -12,6 +15,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use emulate::TickMetrics;
 use site::SiteMetrics;
 
 const PREFIX: &str = "joulie_sim";
@@ -29,12 +33,13 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(emulator: Option<&Emulator>) -> Self {
         let mut registry = Registry::with_prefix(PREFIX);
         let requests = Family::default();
         let durations = Family::<_, _>::new_with_constructor(|| Histogram::new(BUCKETS));
         registry.register("requests", "HTTP requests", requests.clone());
         registry.register("request_duration_seconds", "Time taken to answer", durations.clone());
+        emulator.into_iter().for_each(|emulator| emulator.register(&mut registry));
         Self { registry, requests, durations }
     }
 
@@ -47,9 +52,17 @@ impl Metrics {
     }
 
     /// In the classic text format.
-    pub(crate) fn render(&self, site: SiteReport, pods: Vec<PodEnergy>) -> String {
+    pub(crate) fn render(
+        &self,
+        site: SiteReport,
+        pods: Vec<PodEnergy>,
+        ticks: Option<Ticks>,
+    ) -> String {
         let mut scraped = Registry::with_prefix(PREFIX);
         scraped.register_collector(Box::new(SiteMetrics(site, pods)));
+        if let Some(ticks) = ticks {
+            scraped.register_collector(Box::new(TickMetrics(ticks)));
+        }
         let mut text = String::new();
         for registry in [&self.registry, &scraped] {
             prometheus_text::encode(&mut text, registry).expect("a string takes any text");

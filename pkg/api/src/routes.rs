@@ -1,6 +1,11 @@
 //! The table of routes, and the handlers that are only a line or two.
 
 mod control;
+mod emulate;
+mod faults;
+mod load;
+mod nodes;
+mod problem;
 mod query;
 mod runs;
 mod telemetry;
@@ -16,6 +21,7 @@ use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, any, get, post, put};
+use kwatt_emulate::Emulator;
 use kwatt_live::{Absent, NodeReport, Site};
 use prometheus_client::encoding::prometheus_text;
 use serde_json::json;
@@ -26,6 +32,7 @@ use crate::documents::debug;
 use crate::documents::jobs::Jobs;
 use crate::documents::state::NodeState;
 use crate::guard::guard;
+pub(crate) use emulate::ask;
 
 const LARGEST_BODY: usize = 1 << 20;
 const MOST_POD_SERIES: usize = 10_000;
@@ -46,6 +53,12 @@ pub(crate) fn router(app: Arc<App>) -> Router {
             .fallback(runs::wrong_method)
             .layer(middleware::from_fn_with_state((app.clone(), label), count))
     };
+    let of_nodes = |label: &'static str, read: MethodRouter<Arc<App>>, change| {
+        let count = middleware::from_fn_with_state((app.clone(), label), count);
+        read.merge(guarded(change)).fallback(nodes::wrong_method).layer(count)
+    };
+    let set_load = put(load::set).post(load::set).delete(load::reset);
+    let set_faults = post(faults::inject).delete(faults::clear);
     let upload = put(runs::upload).layer(DefaultBodyLimit::max(runs::LARGEST_UPLOAD));
     let node_routes = [
         ("/control/", counted("control", guarded(post(control::control)))),
@@ -57,11 +70,14 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         router.route(prefix, route.clone()).route(&format!("{prefix}{{*node}}"), route)
     });
     router
-        .route("/debug/nodes", counted("debug_nodes", get(nodes)))
+        .route("/debug/nodes", counted("debug_nodes", get(all_nodes)))
         .route("/debug/jobs", counted("debug_jobs", get(jobs)))
         .route("/debug/events", counted("debug_events", get(events)))
         .route("/debug/energy", counted("debug_energy", get(energy)))
         .route("/debug/timeseries", counted("debug_timeseries", get(timeseries)))
+        .route("/debug/emulate", counted("debug_emulate", get(emulate::snapshot)))
+        .route("/debug/emulate/ticks", counted("debug_emulate_ticks", get(emulate::ticks)))
+        .route("/exporters/{name}/metrics", get(emulate::exporter).fallback(wrong_method))
         .route("/api/v1/query", any(query::query))
         .route("/metrics", get(metrics).fallback(wrong_method))
         .route("/healthz", any("ok"))
@@ -70,6 +86,11 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/sim/v1/runs/{id}/trace", of_runs("runs_trace", guarded(upload)))
         .route("/sim/v1/runs/current", of_runs("runs_current", get(runs::current)))
         .route("/sim/v1/runs/current/finish", of_runs("runs_finish", guarded(post(runs::finish))))
+        .route("/sim/v1/nodes/{node}/load", of_nodes("nodes_load", get(load::get), set_load))
+        .route(
+            "/sim/v1/nodes/{node}/faults",
+            of_nodes("nodes_faults", get(faults::list), set_faults),
+        )
         .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "404 page not found"))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .with_state(app)
@@ -77,7 +98,10 @@ pub(crate) fn router(app: Arc<App>) -> Router {
 
 pub(crate) fn standing_by() -> Router {
     let waiting = async || {
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "waiting for another replica to stop")
+        Refusal::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "starting, or waiting for another replica to stop",
+        )
     };
     Router::new().route("/healthz", any("ok")).fallback(waiting)
 }
@@ -119,16 +143,21 @@ async fn wrong_method() -> Refusal {
 }
 
 async fn state(State(app): Shared, name: NodeName) -> Answer {
+    if let Some(emulator) = emulate::emulator_of(&app, &name.0) {
+        let (_, node) = emulate::read_node(emulator, name.0).await?;
+        return Ok(json(&json!({"node": node.name, "emulated": true, "snapshot": node})));
+    }
     let node = name.read(&app).await?;
     Ok(json(&json!({"node": node.name.as_str(), "state": NodeState::of(&node)})))
 }
 
-async fn nodes(State(app): Shared) -> Answer {
+async fn all_nodes(State(app): Shared) -> Answer {
     Ok(json(&debug::nodes(&app.site.call(Site::report).await?)))
 }
 
 async fn energy(State(app): Shared) -> Answer {
-    Ok(json(&debug::energy(&app.site.call_and_save(Site::report).await?)))
+    let site = app.site.call_and_save(Site::report).await?;
+    Ok(json(&debug::energy(&app.with_ledgers(site).await?)))
 }
 
 async fn jobs(State(app): Shared) -> Answer {
@@ -148,7 +177,8 @@ async fn timeseries(State(app): Shared) -> Answer<impl IntoResponse> {
 async fn metrics(State(app): Shared) -> Answer<impl IntoResponse> {
     let read = |site: &mut Site| (site.report(), site.pod_energies(MOST_POD_SERIES));
     let (site, pods) = app.site.call_and_save(read).await?;
-    let text = app.metrics.render(site, pods);
+    let ticks = app.emulator.as_ref().map(Emulator::ticks);
+    let text = app.metrics.render(app.with_ledgers(site).await?, pods, ticks);
     Ok(([(header::CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 

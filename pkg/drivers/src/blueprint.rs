@@ -127,6 +127,14 @@ impl Blueprint {
             .map(|(id, _)| FileId(id))
     }
 
+    /// What a file belongs to. Folders and links are the host's.
+    pub fn device_of(&self, file: FileId) -> Device {
+        match self.slot(file) {
+            Slot::NoFile => Device::Host,
+            Slot::Text { device, .. } | Slot::Live { device, .. } => *device,
+        }
+    }
+
     /// The text of `state/hwemu.json`, by which a restart recognises the tree of `node`.
     pub(crate) fn marker(&self, node: &str) -> String {
         let Devices { profile, digest, .. } = &*self.devices;

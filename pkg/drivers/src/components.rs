@@ -2,6 +2,7 @@
 
 use kwatt_hardware::devices::Domain;
 use kwatt_model::{Celsius, Joules, Watts};
+use kwatt_physics::Parts;
 
 use crate::cpu::zone::dram_share;
 use crate::totals::PLATFORM;
@@ -167,9 +168,15 @@ impl Drivers {
 
     /// What the whole node has truly used, over all restarts.
     pub fn host_energy(&self) -> Joules {
+        self.energy().total()
+    }
+
+    /// The same, by part.
+    pub fn energy(&self) -> Parts<Joules> {
         let plan = &self.blueprint.totals;
-        let devices = plan.packages.clone().chain(plan.gpus.clone());
-        Joules(devices.chain([PLATFORM]).map(|place| self.totals[place]).sum())
+        let [cpu, gpu] = [&plan.packages, &plan.gpus]
+            .map(|places| self.totals[places.clone()].iter().copied().map(Joules).sum());
+        Parts { cpu, gpu, platform: Joules(self.totals[PLATFORM]) }
     }
 
     /// Whether a collector on the node could measure all of it.

@@ -14,7 +14,7 @@ mod store;
 mod task;
 
 pub use clock::{Clock, timestamp};
-pub use kwatt_workload::{JobTally, RunOptions};
+pub use kwatt_workload::{Engine, JobTally, RunOptions};
 pub use runs::{RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
 pub use site::{
     Absent, ControlLog, JobCounters, Listing, NodeMut, NodeReport, Occupancy, Order, Origin, Pod,

@@ -178,11 +178,15 @@ impl Runs {
     }
 
     /// Reads the trace that `SIM_WORKLOAD_TRACE_PATH` names, if any. The future then plays it once
-    /// this process leads, unless the site has a run from before a restart.
-    pub fn start_at_boot(&self) -> Result<impl Future<Output = ()> + use<>, InputError> {
+    /// this process leads, unless the site has a run from before a restart. The `engine` is used
+    /// unless a variable names one.
+    pub fn start_at_boot(
+        &self,
+        engine: Engine,
+    ) -> Result<impl Future<Output = ()> + use<>, InputError> {
         let variables = &self.shared.variables;
         let mut options = RunOptions::from_variables(variables)?;
-        options.engine.get_or_insert(Engine::Legacy);
+        options.engine.get_or_insert(engine);
         let options = options.resolve(variables)?;
         let by_date = || Timestamp::now().strftime("run-%Y%m%d-%H%M%S").to_string();
         let id = variables.text("SIM_RUN_ID").map_or_else(by_date, str::to_owned);

@@ -50,8 +50,16 @@ impl Handle {
         command: impl FnOnce(&mut Site) -> T + Send + 'static,
     ) -> Result<T, Stopped> {
         let (command, answer) = with_answer(command);
-        self.commands.blocking_send(command).map_err(|_| Stopped)?;
+        self.blocking_send(command)?;
         answer.blocking_recv().map_err(|_| Stopped)
+    }
+
+    /// The same, without waiting for the command to run.
+    pub fn blocking_send(
+        &self,
+        command: impl FnOnce(&mut Site) + Send + 'static,
+    ) -> Result<(), Stopped> {
+        self.commands.blocking_send(Box::new(command)).map_err(|_| Stopped)
     }
 
     /// Like [`Handle::call`], but the answer comes only once the site has been saved. A counter

@@ -4,12 +4,14 @@ use jiff::Timestamp;
 use kwatt_model::{Span, Text, Time};
 use serde::{Deserialize, Deserializer, Serializer, de, ser};
 
-pub(crate) fn serialize<S: Serializer>(time: &Time, out: S) -> Result<S::Ok, S::Error> {
+/// Writes the date.
+pub fn serialize<S: Serializer>(time: &Time, out: S) -> Result<S::Ok, S::Error> {
     let date = Timestamp::from_microsecond(time.offset().as_micros());
     out.collect_str(&date.map_err(ser::Error::custom)?)
 }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
+/// Reads one.
+pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
     Text::deserialize(input)?.parse().map(time_of).map_err(de::Error::custom)
 }
 

@@ -6,7 +6,7 @@
 //!
 //! This crate works out no physics, serves no route, and knows neither the site nor a node's files.
 
-mod calendar;
+pub mod calendar;
 mod component;
 mod event;
 mod exporters;

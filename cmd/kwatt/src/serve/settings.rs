@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use kwatt_engine::{EcoLevels, PowerPolicy};
 use kwatt_formats::Variables;
@@ -17,6 +17,7 @@ const SPEED: &str = "a number from 0.001 to 100000";
 #[derive(Debug, Default, clap::Args)]
 #[command(after_help = "Examples:\n  \
     kwatt serve --offline --cluster cluster.yaml\n  \
+    kwatt serve --offline --emulate --cluster cluster.yaml --emulate-root nodes\n  \
     kwatt serve --kubelet builtin --speed 60 --power-policy static --state-dir state")]
 pub(crate) struct ServeArgs {
     /// Where to listen; :PORT is every interface [default: SIM_ADDR, or 127.0.0.1:18080]
@@ -26,9 +27,18 @@ pub(crate) struct ServeArgs {
     #[arg(long)]
     offline: bool,
     /// An inventory or a ClusterSpec: the nodes to serve offline, or else the hardware of the
-    /// Nodes with those names
+    /// Nodes with those names [default with --emulate: SIM_CLUSTER_SPEC]
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
+    /// Give each node of the ClusterSpec sysfs files, GPU tools and NVML [default: SIM_EMULATE]
+    #[arg(long)]
+    emulate: bool,
+    /// The folder of those [default: SIM_HWEMU_ROOT, or /var/lib/joulie-hwemu]
+    #[arg(long, value_name = "DIR")]
+    emulate_root: Option<PathBuf>,
+    /// Serve the files through FUSE, so that writes apply or fail at once [default: SIM_HWEMU_FUSE]
+    #[arg(long)]
+    fuse: bool,
     /// Simulated seconds to each real one [default: SIM_SPEED, or 1]
     #[arg(long, value_name = "X", value_parser = speed)]
     speed: Option<f64>,
@@ -63,6 +73,7 @@ pub(super) struct Settings {
     pub(super) eco: EcoLevels,
     pub(super) rate_limit: RateLimit,
     pub(super) api: kwatt_api::Settings,
+    pub(super) emulation: Option<kwatt_emulate::Settings>,
 }
 
 impl Settings {
@@ -70,13 +81,23 @@ impl Settings {
     pub(super) fn new(args: ServeArgs, variables: &Variables) -> Result<Self> {
         check_idle_variables(variables)?;
         let api = kwatt_api::Settings::from_variables(variables)?;
+        let emulation = emulation(&args, variables, &api)?;
+        let spec = variables.path("SIM_CLUSTER_SPEC").filter(|_| emulation.is_some());
+        let cluster = args.cluster.or(spec);
+        ensure!(
+            cluster.is_some() || emulation.is_none(),
+            "emulate mode needs a ClusterSpec: give --cluster or SIM_CLUSTER_SPEC"
+        );
         let state_dir = args.state_dir.or(variables.path("SIM_STATE_DIR"));
-        let usual_runs_dir = state_dir.as_deref().unwrap_or(api.debug_folder()).join("runs");
+        let usual_runs_dir = match &emulation {
+            Some(emulation) => emulation.root.join("_runs"),
+            None => state_dir.as_deref().unwrap_or(api.debug_folder()).join("runs"),
+        };
         let policy = variables.parse("SIM_POWER_POLICY", "none, static or queue-aware", word)?;
         Ok(Self {
             address: Address::choose(args.addr.as_deref(), variables)?,
             is_offline: variables.switch("SIM_K8S_POD_WATCH")? == Some(false) || args.offline,
-            cluster: args.cluster,
+            cluster,
             speed: args
                 .speed
                 .or(variables.parse("SIM_SPEED", SPEED, |text| speed(text).ok())?)
@@ -93,8 +114,34 @@ impl Settings {
             eco: power::eco_levels(variables)?,
             rate_limit: RateLimit::from_variables(variables)?,
             api,
+            emulation,
         })
     }
+}
+
+fn emulation(
+    args: &ServeArgs,
+    variables: &Variables,
+    api: &kwatt_api::Settings,
+) -> Result<Option<kwatt_emulate::Settings>> {
+    if variables.switch("SIM_EMULATE")? != Some(true) && !args.emulate {
+        ensure!(
+            args.emulate_root.is_none() && !args.fuse,
+            "--emulate-root and --fuse need --emulate"
+        );
+        return Ok(None);
+    }
+    ensure!(
+        variables.switch("SIM_STANDALONE")? != Some(true),
+        "SIM_STANDALONE is true in emulate mode, expected at most one mode"
+    );
+    variables.parse("SIM_WORKLOAD_MODEL", "v1 in emulate mode", |text| {
+        text.eq_ignore_ascii_case("v1").then_some(())
+    })?;
+    let mut emulation = kwatt_emulate::Settings::from_variables(variables, api.debug_folder())?;
+    emulation.root = args.emulate_root.clone().unwrap_or(emulation.root);
+    emulation.uses_fuse |= args.fuse;
+    Ok(Some(emulation))
 }
 
 pub(crate) fn speed(text: &str) -> Result<f64, BadValue> {
@@ -110,9 +157,6 @@ fn word<T: ValueEnum>(text: &str) -> Option<T> {
 
 /// The variables that change nothing here. None of them is passed over in silence if it matters.
 fn check_idle_variables(variables: &Variables) -> Result<()> {
-    if variables.switch("SIM_EMULATE")? == Some(true) {
-        bail!("SIM_EMULATE is true, but this version of kwatt has no emulate mode");
-    }
     // The model is exact between changes and the API server is watched, so neither has any work.
     variables.interval("SIM_PHYSICS_TICK")?;
     variables.interval("SIM_POLL_INTERVAL")?;

@@ -6,9 +6,10 @@ use kwatt_live::{JobCounters, NodeReport, PodEnergy, SiteReport};
 use kwatt_model::Joules;
 use kwatt_physics::{GpuReading, Parts};
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
-use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
+use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::metrics::MetricType::{Counter, Gauge};
 
+use super::series::Series;
 use crate::documents::centiwatt_rounded;
 use crate::documents::facility::Figure;
 use crate::documents::state::throttle_pct;
@@ -157,15 +158,8 @@ impl SiteMetrics {
             }
         }
         let help = "Simulated time from a pod's creation to the end of its job";
-        let mut series = Series::new(out, "job_completion_seconds", help, MetricType::Histogram)?;
-        let buckets: Vec<_> =
-            JobCounters::BOUNDS.into_iter().chain([f64::MAX]).zip(*durations).collect();
-        series.encoder.encode_histogram::<NoLabelSet>(
-            total_duration.as_secs(),
-            durations.iter().sum(),
-            &buckets,
-            None,
-        )?;
+        let (bounds, sum) = (JobCounters::BOUNDS, total_duration.as_secs());
+        Series::histogram(out, "job_completion_seconds", help, &bounds, durations, sum)?;
         let help = "Simulated time by which the control plane is behind in starting or ending pods";
         Series::new(out, "lag_seconds", help, Gauge)?.put(&[], self.0.lag.as_secs())
     }
@@ -178,30 +172,5 @@ impl SiteMetrics {
             series.put(&[("namespace", namespace), ("pod", pod), ("node", node)], energy.0)?;
         }
         Ok(())
-    }
-}
-
-/// The samples under one name.
-struct Series<'a> {
-    encoder: MetricEncoder<'a>,
-    kind: MetricType,
-}
-
-impl<'a> Series<'a> {
-    fn new(
-        out: &'a mut DescriptorEncoder<'_>,
-        name: &'a str,
-        help: &str,
-        kind: MetricType,
-    ) -> Result<Self, fmt::Error> {
-        Ok(Self { encoder: out.encode_descriptor(name, help, None, kind)?, kind })
-    }
-
-    fn put(&mut self, labels: &[(&str, &str)], value: f64) -> fmt::Result {
-        let mut sample = self.encoder.encode_family(&labels)?;
-        match self.kind {
-            Counter => sample.encode_counter::<NoLabelSet, _, f64>(&value, None),
-            _ => sample.encode_gauge(&value),
-        }
     }
 }

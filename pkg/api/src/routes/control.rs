@@ -3,12 +3,14 @@
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
 use kwatt_live::{Absent, NodeMut, NodeReport};
 use kwatt_model::Watts;
 use kwatt_physics::{Limit, Refused};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::emulate::emulator_of;
 use super::{NodeName, Shared};
 use crate::answer::{Answer, Refusal, json};
 use crate::documents::legacy::package_power;
@@ -98,6 +100,10 @@ pub(super) async fn control(
     NodeName(name): NodeName,
     body: Result<Bytes, BytesRejection>,
 ) -> Answer {
+    if emulator_of(&app, &name).is_some() {
+        let reason = "the node is emulated: set its limits through its files or GPU tools";
+        return Err(Refusal::new(StatusCode::CONFLICT, reason));
+    }
     let request = body.ok().and_then(|body| Request::parse(&body).ok());
     let request = request.ok_or_else(|| Refusal::bad_request("invalid json"))?;
     let applied = app.site.call(move |site| {

@@ -1,4 +1,4 @@
-//! The run API. Unlike the other routes, it gives its errors as JSON.
+//! The run API.
 
 use std::path::PathBuf;
 
@@ -6,19 +6,18 @@ use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use kwatt_live::{RunError, RunOptions, RunRequest, Runs, TraceSource};
 use kwatt_model::keys;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::problem::{Answer, Problem};
 use super::{Parameters, Shared};
 use crate::App;
 use crate::answer::json;
 
 pub(super) const LARGEST_UPLOAD: usize = 64 << 20;
-
-type Answer = Result<Response, Problem>;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -28,23 +27,6 @@ struct Start {
     trace_inline: Option<String>,
     cluster_name: Option<String>,
     options: Option<RunOptions>,
-}
-
-#[derive(Debug)]
-pub(super) struct Problem {
-    status: StatusCode,
-    error: String,
-    line: Option<u64>,
-}
-
-impl Problem {
-    fn new(status: StatusCode, error: impl ToString) -> Self {
-        Self { status, error: error.to_string(), line: None }
-    }
-
-    fn bad_request(error: impl ToString) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, error)
-    }
 }
 
 impl From<RunError> for Problem {
@@ -57,14 +39,6 @@ impl From<RunError> for Problem {
             _ => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         Self { line, ..Self::new(status, error) }
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        let mut body = json!({"error": self.error});
-        self.line.into_iter().for_each(|line| body["line"] = json!(line));
-        (self.status, json(&body)).into_response()
     }
 }
 

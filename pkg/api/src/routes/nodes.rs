@@ -1,0 +1,69 @@
+//! What the load and fault routes share: an emulated node, and a typed body.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use kwatt_emulate::Emulator;
+use kwatt_live::Absent;
+use serde::de::DeserializeOwned;
+
+use super::emulate::NOT_EMULATING;
+use super::problem::{Answer, Problem};
+use crate::App;
+
+/// The node that the path names.
+pub(super) struct EmulatedNode {
+    pub(super) name: String,
+    pub(super) emulator: Emulator,
+}
+
+impl FromRequestParts<Arc<App>> for EmulatedNode {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Answer<Self> {
+        let refuse = || Problem::new(StatusCode::PRECONDITION_FAILED, NOT_EMULATING);
+        let emulator = app.emulator.clone().ok_or_else(refuse)?;
+        let name = Path::<String>::from_request_parts(parts, app).await;
+        let Path(name) = name.map_err(|_not_text| Absent::Unknown)?;
+        if emulator.has(&name) {
+            return Ok(Self { name, emulator });
+        }
+        app.site.call(move |site| site.node(&name).map(drop)).await??;
+        Err(Problem::new(
+            StatusCode::CONFLICT,
+            "the node is not in the cluster spec, so it is not emulated",
+        ))
+    }
+}
+
+impl From<Absent> for Problem {
+    fn from(absent: Absent) -> Self {
+        Self::new(StatusCode::NOT_FOUND, absent)
+    }
+}
+
+/// A JSON object of any content type. A refusal names the field that is at fault.
+pub(super) struct Body<T>(pub(super) T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        let body = Bytes::from_request(request, state).await;
+        let body =
+            body.map_err(|_| Problem::bad_request("the body is over 1 MiB, or cut short"))?;
+        let invalid = |error: &dyn ToString| {
+            Problem::bad_request(format!("invalid request: {}", error.to_string()))
+        };
+        let fields: serde_json::Map<_, _> =
+            serde_json::from_slice(&body).map_err(|it| invalid(&it))?;
+        serde_path_to_error::deserialize(fields).map(Self).map_err(|it| invalid(&it))
+    }
+}
+
+pub(super) async fn wrong_method(_: EmulatedNode) -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method not allowed")
+}

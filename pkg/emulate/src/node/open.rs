@@ -1,0 +1,130 @@
+//! A node at the start: new, or as an earlier process left it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kwatt_drivers::{Blueprint, Drivers};
+use kwatt_formats::InputError;
+use kwatt_hardware::spec::{POOL_LABEL, RACK_LABEL, ZONE_LABEL};
+use kwatt_model::{Celsius, Text, Time, Watts};
+use kwatt_physics::Host;
+use kwatt_tree::{Class, FileId, Files, Kind, Root, Trees};
+
+use super::{Node, Place, ledger_path};
+use crate::StartError;
+use crate::journal::Earlier;
+use crate::ledger::{self, Marker, NodeLedger};
+
+const MARKER: &str = "state/hwemu.json";
+
+impl Node {
+    /// Without `trees` it is served through FUSE. A new ledger begins `now`.
+    pub(crate) fn open(
+        host: &Host,
+        blueprint: &Arc<Blueprint>,
+        (root, trees): (&Root, Option<&Trees>),
+        earlier: &Earlier,
+        now: Time,
+    ) -> Result<Self, StartError> {
+        let name = Text::from(&host.node.name);
+        let mut drivers = Drivers::new(blueprint.clone(), &name);
+        let found =
+            recall(&name, &mut drivers, root, earlier).map_err(|cause| StartError::Node {
+                folder: root.path().join(&*name),
+                node: name.clone(),
+                cause: cause.into(),
+            })?;
+        let label = |key| host.node.labels.get(key).map(Text::from).unwrap_or_default();
+        let [pool, rack, zone] = [POOL_LABEL, RACK_LABEL, ZONE_LABEL].map(label);
+        let mut node = Self {
+            name,
+            place: Place { pool, rack, zone, inlet_offset: host.inlet_offset },
+            drivers,
+            tree: None,
+            start_time: found.as_ref().map_or(now, |ledger| ledger.start_time),
+            resumed: found.as_ref().map(|_| 0),
+            observed: (Time::ZERO, None),
+            power: Watts::ZERO,
+            platform: Watts::ZERO,
+            inlet: Celsius::ZERO,
+            mismatch: None,
+            pending_events: Vec::new(),
+            last_events: Vec::new(),
+            governors: BTreeMap::new(),
+            failure: None,
+            last_failure: Text::default(),
+        };
+        if let Some(trees) = trees {
+            let (tree, rendered) = trees.open(&node.name, &node.drivers)?;
+            node.tree = Some(tree);
+            node.resumed = node.resumed.map(|_| rendered.added as u32);
+            if !found.is_some_and(|ledger| ledger.uses_fuse) {
+                let has_totals = earlier.totals(&node.name, node.start_time).is_some();
+                node.resume(rendered.kept, has_totals);
+            }
+        }
+        // The journal knows a node by its ledger's start, so that is stored first.
+        if node.resumed.is_none() || trees.is_none() {
+            ledger::write(root, &ledger_path(&node.name), &node.ledger())?;
+        }
+        Ok(node)
+    }
+
+    /// Carries on from the text of its plain files. The journal is never behind their counters.
+    fn resume(&mut self, kept: Vec<(FileId, String)>, has_totals: bool) {
+        let layout = self.drivers.layout().clone();
+        for (file, text) in kept {
+            let kind = &layout.entries[file.0 as usize].kind;
+            let is_counter = matches!(kind, Kind::File(it) if it.class == Class::Counter);
+            if !(is_counter && has_totals) && self.drivers.resume(file, &text).is_err() {
+                self.note_reverted(file, &text);
+            }
+        }
+    }
+}
+
+/// Checks the node's marker or makes it, and gives `drivers` what has been stored for them.
+fn recall(
+    name: &str,
+    drivers: &mut Drivers,
+    root: &Root,
+    earlier: &Earlier,
+) -> Result<Option<NodeLedger>, StartError> {
+    let refuse = |path: &str, problem: &dyn ToString| {
+        StartError::from(InputError::new(root.path().join(path).display(), problem.to_string()))
+    };
+    let (path, devices) = (format!("{name}/{MARKER}"), drivers.blueprint().devices());
+    match ledger::read::<Marker>(root, &path)? {
+        Some(Marker { node, .. }) if node != name => {
+            return Err(refuse(&path, &format_args!("belongs to node {node:?}")));
+        }
+        Some(Marker { profile, .. }) if profile != devices.profile => {
+            let problem = format_args!("is of profile {profile:?}, not {:?}", devices.profile);
+            return Err(refuse(&path, &problem));
+        }
+        Some(Marker { profile, profile_digest, .. }) if profile_digest != devices.digest => {
+            return Err(refuse(
+                &path,
+                &format_args!("is of another version of profile {profile:?}"),
+            ));
+        }
+        Some(_) => {}
+        None => {
+            let (marker, mut text) = (drivers.blueprint().find(MARKER), String::new());
+            marker
+                .and_then(|it| drivers.read(it, &mut text).ok())
+                .expect("every node has a marker");
+            root.replace(&path, text.as_bytes(), 0o444)?;
+        }
+    }
+    let path = ledger_path(name);
+    let Some(ledger) = ledger::read::<NodeLedger>(root, &path)? else { return Ok(None) };
+    if ledger.node != name {
+        return Err(refuse(&path, &format_args!("belongs to node {:?}", ledger.node)));
+    }
+    let latest = earlier.totals(name, ledger.start_time);
+    (drivers.restore(&ledger.drivers))
+        .and_then(|()| latest.map_or(Ok(()), |totals| drivers.set_totals(totals)))
+        .map_err(|misfit| refuse(&path, &misfit))?;
+    Ok(Some(ledger))
+}
