@@ -33,8 +33,6 @@ pub struct Component {
     pub model: String,
     /// An NVIDIA GPU's UUID.
     pub uuid: String,
-    /// An AMD GPU's serial number.
-    pub serial: String,
     /// A GPU's address, as its vendor's tools write it.
     pub pci_bus_id: String,
     /// Its folder, from the node's root.
@@ -129,7 +127,6 @@ impl Component {
             vendor: String::new(),
             model: String::new(),
             uuid: String::new(),
-            serial: String::new(),
             pci_bus_id: String::new(),
             sysfs_path: String::new(),
             requested_limit: None,
@@ -177,11 +174,6 @@ impl Drivers {
         let [cpu, gpu] = [&plan.packages, &plan.gpus]
             .map(|places| self.totals[places.clone()].iter().copied().map(Joules).sum());
         Parts { cpu, gpu, platform: Joules(self.totals[PLATFORM]) }
-    }
-
-    /// Whether a collector on the node could measure all of it.
-    pub fn host_is_measured(&self) -> bool {
-        self.blueprint.zones.iter().any(|zone| zone.kind.domain == Domain::Platform)
     }
 
     fn package(&self, socket: usize) -> Component {

@@ -33,7 +33,7 @@ impl<'a> Gpu<'a> {
             GpuFile::Status if self.has(Fault::LimitLocked) => "locked".into(),
             GpuFile::Status => "ok".into(),
             GpuFile::Uuid => self.uuid().into(),
-            GpuFile::Serial => self.serial().to_lowercase().into(),
+            GpuFile::Serial => self.serial().into(),
             _ if self.has(Fault::GpuLost) => return Err(Errno::NoDevice),
             GpuFile::Limit if matches!(gpus.board, Board::Nvidia(_)) => {
                 (self.limit_uw() / 1_000).into()
@@ -93,10 +93,7 @@ impl<'a> Gpu<'a> {
             Board::Nvidia(_) => {
                 (component.uuid, component.pci_bus_id) = (self.uuid(), address.nvml_name())
             }
-            Board::Amd(board) => {
-                (component.serial, component.is_measured) =
-                    (self.serial(), amd::is_primary(board, index));
-            }
+            Board::Amd(board) => component.is_measured = amd::is_primary(board, index),
             Board::Intel(_) => {}
         }
         if let Some(locked) = self.locked() {
@@ -147,7 +144,7 @@ impl<'a> Gpu<'a> {
     }
 
     fn serial(self) -> String {
-        format!("{:.16X}", Sha256::digest(format!("{}/gpu{}", self.drivers.node, self.index)))
+        format!("{:.16x}", Sha256::digest(format!("{}/gpu{}", self.drivers.node, self.index)))
     }
 }
 

@@ -6,26 +6,6 @@ use kwatt_tree::{Class, Files, Kind};
 
 use super::*;
 
-const PROFILES: [&str; 17] = [
-    XEON,
-    "intel-xeon-6530-2s-rapl",
-    "intel-xeon-2s-psys",
-    "intel-xeon-2s-multidie",
-    "intel-xeon6-2s-no-powercap",
-    "intel-xeon6-2s-tpmi",
-    "amd-epyc-2s-energy-only",
-    EPYC,
-    "amd-epyc-2s-hsmp",
-    "vm-no-powercap",
-    H100,
-    "nvidia-h100-sxm-8gpu",
-    "nvidia-h100-sxm-4gpu",
-    L40S,
-    MI300X,
-    W7900,
-    FLEX,
-];
-
 /// Where the link at `path` leads.
 fn resolve(path: &str, target: &str) -> String {
     let mut parts: Vec<_> = path.split('/').collect();

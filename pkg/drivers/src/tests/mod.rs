@@ -4,6 +4,7 @@ mod amd;
 mod cpufreq;
 mod faults;
 mod layout;
+mod model;
 mod nvidia;
 mod powercap;
 mod restart;
@@ -26,6 +27,26 @@ const L40S: &str = "nvidia-l40s-4gpu";
 const MI300X: &str = "amd-instinct-mi300x-8gpu";
 const W7900: &str = "amd-radeon-pro-w7900-4gpu";
 const FLEX: &str = "intel-flex-170-4gpu";
+
+const PROFILES: [&str; 17] = [
+    XEON,
+    "intel-xeon-6530-2s-rapl",
+    "intel-xeon-2s-psys",
+    "intel-xeon-2s-multidie",
+    "intel-xeon6-2s-no-powercap",
+    "intel-xeon6-2s-tpmi",
+    "amd-epyc-2s-energy-only",
+    EPYC,
+    "amd-epyc-2s-hsmp",
+    "vm-no-powercap",
+    H100,
+    "nvidia-h100-sxm-8gpu",
+    "nvidia-h100-sxm-4gpu",
+    L40S,
+    MI300X,
+    W7900,
+    FLEX,
+];
 
 /// The end of a path, what is written to it, and what comes of that: the result and the new text.
 type Write<'a> = (&'a str, &'a str, Result<Outcome, Refusal>, &'a str);
