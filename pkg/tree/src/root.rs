@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::fs::{FlockOperation, OFlags, flock};
 use rustix::io::Errno;
@@ -13,6 +14,8 @@ use crate::TreeError;
 use crate::folder::{Folder, Found, Opened, is_name, split};
 
 const LOCK: &str = ".emulator.lock";
+const LOCK_POLL: Duration = Duration::from_millis(50);
+const LOCK_POLLS: u32 = 20;
 const PLAIN_MODE: u32 = 0o644;
 
 /// The root, held by this process alone until the last clone is dropped.
@@ -47,11 +50,11 @@ impl Root {
             .map_err(|cause| trouble(path, cause))?;
         // The folder is locked as well, so that deleting the lock file lets nobody in. Not every
         // file system can do that.
-        if flock(&folder, FlockOperation::NonBlockingLockExclusive) == Err(Errno::WOULDBLOCK) {
+        if take(&folder) == Err(Errno::WOULDBLOCK) {
             return Err(TreeError::InUse(path));
         }
         let lock = open_or_make(&folder, LOCK).map_err(|cause| trouble(&path.join(LOCK), cause))?;
-        match flock(&lock, FlockOperation::NonBlockingLockExclusive) {
+        match take(&lock) {
             Ok(()) => Ok(Self(Arc::new(Held { path, folder, lock }))),
             Err(Errno::WOULDBLOCK) => Err(TreeError::InUse(path)),
             Err(errno) => Err(trouble(&path.join(LOCK), errno.into())),
@@ -115,6 +118,17 @@ impl Root {
         };
         outcome.map_err(|cause| self.trouble(path, cause))
     }
+}
+
+/// Locks, with a little patience: a process that was just killed takes a moment to let go.
+fn take(holder: impl AsFd) -> Result<(), Errno> {
+    for _ in 0..LOCK_POLLS {
+        match flock(&holder, FlockOperation::NonBlockingLockExclusive) {
+            Err(Errno::WOULDBLOCK) => std::thread::sleep(LOCK_POLL),
+            outcome => return outcome,
+        }
+    }
+    Err(Errno::WOULDBLOCK)
 }
 
 fn make_folders(root: &Folder, path: &str) -> io::Result<Folder> {
