@@ -1,3 +1,5 @@
 //! Emulate mode, as agents and exporters meet it. These tests start from an [`Emulator`].
 
+mod exporters;
 mod harness;
+mod telemetry;

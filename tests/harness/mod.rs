@@ -2,6 +2,7 @@
 
 pub(crate) mod http;
 mod lab;
+mod otlp;
 mod process;
 mod prometheus;
 mod python;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub(crate) use lab::*;
+pub(crate) use otlp::valid_otlp;
 pub(crate) use process::*;
 pub(crate) use prometheus::Prometheus;
 pub(crate) use python::python;

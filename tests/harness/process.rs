@@ -19,7 +19,7 @@ pub(crate) fn isolated(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 }
 
 /// The checkout's `.tools/bin`.
-pub(super) fn installed_tools() -> PathBuf {
+pub(crate) fn installed_tools() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.tools/bin")
 }
 

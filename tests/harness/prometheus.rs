@@ -16,11 +16,19 @@ pub(crate) struct Prometheus {
 
 impl Prometheus {
     pub(crate) fn scraping(target: &str) -> Self {
+        Self::scraping_paths(target, &["/metrics".into()])
+    }
+
+    pub(crate) fn scraping_paths(target: &str, paths: &[String]) -> Self {
         let (folder, [port]) = (tempfile::tempdir().unwrap(), free_ports());
-        let config = json!({
-            "global": {"scrape_interval": "2s"},
-            "scrape_configs": [{"job_name": "kwatt", "static_configs": [{"targets": [target]}]}],
-        });
+        let job = |path| {
+            json!({
+                "job_name": path, "metrics_path": path, "honor_labels": true,
+                "static_configs": [{"targets": [target]}],
+            })
+        };
+        let jobs = Vec::from_iter(paths.iter().map(job));
+        let config = json!({"global": {"scrape_interval": "2s"}, "scrape_configs": jobs});
         fs::write(folder.path().join("prometheus.yml"), config.to_string()).unwrap();
         let mut command = isolated(tool("prometheus"), folder.path());
         command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
@@ -29,9 +37,10 @@ impl Prometheus {
         Self { process, port, _folder: folder }
     }
 
-    /// Waits until a query, which must be safe in a URL, has a value that is `wanted`.
+    /// Waits until a query has a value that is `wanted`.
     pub(crate) fn wait_for(&mut self, query: &str, wanted: impl Fn(f64) -> bool) {
-        let url = format!("http://127.0.0.1:{}/api/v1/query?query={query}", self.port);
+        let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let url = format!("http://127.0.0.1:{}/api/v1/query?query={encoded}", self.port);
         self.process.wait_for(query, |_| {
             let reply = http::send("GET", &url, "").ok().filter(|reply| reply.status == 200)?;
             let value = reply.json()["data"]["result"][0]["value"][1].as_str()?.parse().ok()?;

@@ -61,7 +61,8 @@ pub(super) fn summary(lab: &Lab, run: &str) -> Value {
 /// How often each event stands in a run's log file.
 pub(super) fn events(lab: &Lab, run: &str) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    for line in otlp(lab, run, "logs") {
+    for line in otlp_file(lab, run, "logs").lines() {
+        let line: Value = serde_json::from_str(line).unwrap();
         for record in line["resourceLogs"][0]["scopeLogs"][0]["logRecords"].as_array().unwrap() {
             let name = record["eventName"].as_str().unwrap().trim_start_matches("joulie.sim.");
             *counts.entry(name.to_owned()).or_default() += 1;
@@ -70,10 +71,8 @@ pub(super) fn events(lab: &Lab, run: &str) -> BTreeMap<String, usize> {
     counts
 }
 
-fn otlp(lab: &Lab, run: &str, signal: &str) -> Vec<Value> {
-    let text =
-        fs::read_to_string(lab.path(&format!("runs/{run}/otlp/simulator.{signal}.jsonl"))).unwrap();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+fn otlp_file(lab: &Lab, run: &str, signal: &str) -> String {
+    fs::read_to_string(lab.path(&format!("runs/{run}/otlp/simulator.{signal}.jsonl"))).unwrap()
 }
 
 fn cell(row: &BTreeMap<String, String>, column: &str) -> f64 {
@@ -136,7 +135,8 @@ fn the_v1_engine_plays_jobs_and_gangs(lab: &Lab) {
     assert_near(charged + number(&energy["idle_j"]), number(&energy["it_j"]), 1e-3);
     assert_near(number(&status["energyJoules"]), number(&energy["it_j"]), 1e-3);
 
-    let metrics = otlp(lab, "v1", "metrics").pop().unwrap();
+    let files = ["logs", "metrics"].map(|signal| otlp_file(lab, "v1", signal));
+    let metrics = valid_otlp(&files.concat()).pop().unwrap();
     let metrics = metrics["resourceMetrics"][0]["scopeMetrics"][0]["metrics"].as_array().unwrap();
     let by_class =
         metrics.iter().find(|metric| metric["name"] == "joulie.sim.workload.energy").unwrap();
