@@ -34,6 +34,9 @@ impl Page {
             writeln!(self.0, "# HELP {name} {help}\n# TYPE {name} {kind}").expect(INFALLIBLE);
         }
         for (labels, value) in samples {
+            // The real exporters count in millionths at best. Further digits are rounding noise.
+            let digits = format!("{value:.6}");
+            let value = digits.trim_end_matches('0').trim_end_matches('.');
             writeln!(self.0, "{name}{{{}}} {value}", labels.as_ref().0).expect(INFALLIBLE);
         }
     }
