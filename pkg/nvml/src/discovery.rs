@@ -74,16 +74,20 @@ export! {
         count.set(driver()?.gpus.len() as u32)
     }
 
-    fn nvmlDeviceGetHandleByIndex | nvmlDeviceGetHandleByIndex_v2(index: u32, device: Place<Device>) {
+    fn nvmlDeviceGetHandleByIndex
+        | nvmlDeviceGetHandleByIndex_v2(index: u32, device: Place<Device>)
+    {
         device.set(Device::of(driver()?.gpus.get(index as usize).ok_or(Failure::InvalidArgument)?)?)
     }
 
     fn nvmlDeviceGetHandleByUUID(uuid: Text, device: Place<Device>) {
         let (driver, uuid) = (driver()?, uuid.get()?);
-        device.set(find(&driver.gpus, |gpu| gpu.uuid().is_ok_and(|own| own.eq_ignore_ascii_case(uuid)))?)
+        device.set(find(&driver.gpus, |gpu| gpu.has_uuid(uuid))?)
     }
 
-    fn nvmlDeviceGetHandleByPciBusId | nvmlDeviceGetHandleByPciBusId_v2(id: Text, device: Place<Device>) {
+    fn nvmlDeviceGetHandleByPciBusId
+        | nvmlDeviceGetHandleByPciBusId_v2(id: Text, device: Place<Device>)
+    {
         let driver = driver()?;
         let address = PciAddress::parse(id.get()?).ok_or(Failure::InvalidArgument)?;
         device.set(find(&driver.gpus, |gpu| gpu.address() == Ok(address))?)

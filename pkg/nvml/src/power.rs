@@ -130,7 +130,11 @@ export! {
         milliwatts.set(device.gpu()?.default_limit()?.milliwatts())
     }
 
-    fn nvmlDeviceGetPowerManagementLimitConstraints(device: Device, min: Place<u32>, max: Place<u32>) {
+    fn nvmlDeviceGetPowerManagementLimitConstraints(
+        device: Device,
+        min: Place<u32>,
+        max: Place<u32>,
+    ) {
         let range = device.gpu()?.limit_range()?;
         min.set(range.start().milliwatts())?;
         max.set(range.end().milliwatts())

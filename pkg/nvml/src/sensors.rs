@@ -101,7 +101,7 @@ export! {
         info.set(MemoryV2 { version, total, reserved: 0, free, used })
     }
 
-    // A simulated job has no process.
+    // A simulated job has no process, so the last argument, the list, is left alone.
     fn nvmlDeviceGetComputeRunningProcesses
         | nvmlDeviceGetComputeRunningProcesses_v2
         | nvmlDeviceGetComputeRunningProcesses_v3
@@ -110,14 +110,19 @@ export! {
         | nvmlDeviceGetGraphicsRunningProcesses_v3
         | nvmlDeviceGetMPSComputeRunningProcesses
         | nvmlDeviceGetMPSComputeRunningProcesses_v2
-        | nvmlDeviceGetMPSComputeRunningProcesses_v3(device: Device, count: Place<u32>, _list: Place<u8>)
+        | nvmlDeviceGetMPSComputeRunningProcesses_v3(device: Device, count: Place<u32>)
     {
         device.gpu()?;
         count.set(0)
     }
 
     // NVML says "not found" where there are no samples.
-    fn nvmlDeviceGetProcessUtilization(device: Device, _list: Place<u8>, count: Place<u32>, _since: u64) {
+    fn nvmlDeviceGetProcessUtilization(
+        device: Device,
+        _list: Place<u8>,
+        count: Place<u32>,
+        _since: u64,
+    ) {
         device.gpu()?;
         count.set(0)?;
         Err(Failure::NotFound)

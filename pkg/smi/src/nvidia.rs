@@ -100,7 +100,7 @@ fn select<'a>(driver: &'a Driver, ids: Option<&str>) -> Outcome<Vec<&'a Gpu>> {
     let is_named = |gpu: &Gpu, id: &str| {
         id.parse() == Ok(gpu.index)
             || PciAddress::parse(id).is_some_and(|address| gpu.address() == Ok(address))
-            || gpu.uuid().is_ok_and(|uuid| uuid.eq_ignore_ascii_case(id))
+            || gpu.has_uuid(id)
     };
     let find = |id: &str| driver.gpus.iter().find(|gpu| is_named(gpu, id.trim()));
     let gpus: Option<Vec<_>> = match ids {

@@ -49,6 +49,11 @@ impl Gpu {
         file::read(&self.folder.join("uuid"))
     }
 
+    /// In either case of letters.
+    pub fn has_uuid(&self, uuid: &str) -> bool {
+        self.uuid().is_ok_and(|own| own.eq_ignore_ascii_case(uuid))
+    }
+
     /// The product.
     pub fn name(&self) -> Result<String> {
         self.read("name")

@@ -35,7 +35,6 @@ fn event(gpu: &Gpu, event: ClockEvent) -> Result<String> {
     text(active(gpu.has_clock_event(event)?))
 }
 
-#[rustfmt::skip]
 static OF_GPUS: &[Field] = &[
     field(&["timestamp"], "", |_, _| Ok(local_time("%Y/%m/%d %H:%M:%S%.3f"))),
     field(&["driver_version"], "", |driver, _| text(&driver.version)),
@@ -55,7 +54,6 @@ static OF_GPUS: &[Field] = &[
     field(&["persistence_mode"], "", |_, gpu| text(enabled(gpu.is_persistent()?))),
     field(&["pstate"], "", |_, gpu| Ok(format!("P{}", gpu.performance_state()?))),
     field(&["fan.speed"], "%", absent),
-
     field(&["power.management"], "", |_, gpu| gpu.limit().and(text(enabled(true)))),
     field(&["power.draw"], "W", |_, gpu| gpu.average_power().map(watts)),
     field(&["power.draw.average"], "W", |_, gpu| gpu.average_power().map(watts)),
@@ -65,7 +63,6 @@ static OF_GPUS: &[Field] = &[
     field(&["power.default_limit"], "W", |_, gpu| gpu.default_limit().map(watts)),
     field(&["power.min_limit"], "W", |_, gpu| Ok(watts(*gpu.limit_range()?.start()))),
     field(&["power.max_limit"], "W", |_, gpu| Ok(watts(*gpu.limit_range()?.end()))),
-
     field(&["utilization.gpu"], "%", |_, gpu| text(gpu.utilization_percent()?)),
     field(&["utilization.memory"], "%", |_, gpu| text(gpu.memory_utilization_percent()?)),
     field(&["temperature.gpu"], "", |_, gpu| text(gpu.celsius(Temperature::Current)?)),
@@ -75,24 +72,46 @@ static OF_GPUS: &[Field] = &[
     field(&["memory.reserved"], "MiB", |_, _| text(0)),
     field(&["memory.used"], "MiB", |_, gpu| text(gpu.memory()?.used_mib)),
     field(&["memory.free"], "MiB", |_, gpu| text(gpu.memory()?.free_mib)),
-
-    field(&["clocks.current.graphics", "clocks.gr"], "MHz", |_, gpu| text(gpu.clock_mhz(Clock::Compute)?)),
-    field(&["clocks.current.sm", "clocks.sm"], "MHz", |_, gpu| text(gpu.clock_mhz(Clock::Compute)?)),
-    field(&["clocks.current.memory", "clocks.mem"], "MHz", |_, gpu| text(gpu.clock_mhz(Clock::Memory)?)),
+    field(&["clocks.current.graphics", "clocks.gr"], "MHz", |_, gpu| {
+        text(gpu.clock_mhz(Clock::Compute)?)
+    }),
+    field(&["clocks.current.sm", "clocks.sm"], "MHz", |_, gpu| {
+        text(gpu.clock_mhz(Clock::Compute)?)
+    }),
+    field(&["clocks.current.memory", "clocks.mem"], "MHz", |_, gpu| {
+        text(gpu.clock_mhz(Clock::Memory)?)
+    }),
     field(&["clocks.current.video", "clocks.video"], "MHz", absent),
-    field(&["clocks.max.graphics", "clocks.max.gr"], "MHz", |_, gpu| text(gpu.max_clock_mhz(Clock::Compute)?)),
+    field(&["clocks.max.graphics", "clocks.max.gr"], "MHz", |_, gpu| {
+        text(gpu.max_clock_mhz(Clock::Compute)?)
+    }),
     field(&["clocks.max.sm"], "MHz", |_, gpu| text(gpu.max_clock_mhz(Clock::Compute)?)),
-    field(&["clocks.max.memory", "clocks.max.mem"], "MHz", |_, gpu| text(gpu.max_clock_mhz(Clock::Memory)?)),
-
-    field(&["clocks_event_reasons.supported"], "", |_, _| Ok(format!("0x{:016X}", ClockEvent::ALL))),
-    field(&["clocks_event_reasons.active"], "", |_, gpu| Ok(format!("0x{:016X}", gpu.clock_events()?))),
+    field(&["clocks.max.memory", "clocks.max.mem"], "MHz", |_, gpu| {
+        text(gpu.max_clock_mhz(Clock::Memory)?)
+    }),
+    field(&["clocks_event_reasons.supported"], "", |_, _| {
+        Ok(format!("0x{:016X}", ClockEvent::ALL))
+    }),
+    field(&["clocks_event_reasons.active"], "", |_, gpu| {
+        Ok(format!("0x{:016X}", gpu.clock_events()?))
+    }),
     field(&["clocks_event_reasons.gpu_idle"], "", |_, gpu| event(gpu, ClockEvent::Idle)),
-    field(&["clocks_event_reasons.applications_clocks_setting"], "", |_, gpu| event(gpu, ClockEvent::Locked)),
+    field(&["clocks_event_reasons.applications_clocks_setting"], "", |_, gpu| {
+        event(gpu, ClockEvent::Locked)
+    }),
     field(&["clocks_event_reasons.sw_power_cap"], "", |_, gpu| event(gpu, ClockEvent::PowerCap)),
-    field(&["clocks_event_reasons.hw_slowdown"], "", |_, gpu| event(gpu, ClockEvent::HardwareSlowdown)),
-    field(&["clocks_event_reasons.hw_thermal_slowdown"], "", |_, gpu| event(gpu, ClockEvent::HardwareThermal)),
-    field(&["clocks_event_reasons.hw_power_brake_slowdown"], "", |_, gpu| event(gpu, ClockEvent::PowerBrake)),
-    field(&["clocks_event_reasons.sw_thermal_slowdown"], "", |_, gpu| event(gpu, ClockEvent::Thermal)),
+    field(&["clocks_event_reasons.hw_slowdown"], "", |_, gpu| {
+        event(gpu, ClockEvent::HardwareSlowdown)
+    }),
+    field(&["clocks_event_reasons.hw_thermal_slowdown"], "", |_, gpu| {
+        event(gpu, ClockEvent::HardwareThermal)
+    }),
+    field(&["clocks_event_reasons.hw_power_brake_slowdown"], "", |_, gpu| {
+        event(gpu, ClockEvent::PowerBrake)
+    }),
+    field(&["clocks_event_reasons.sw_thermal_slowdown"], "", |_, gpu| {
+        event(gpu, ClockEvent::Thermal)
+    }),
     field(&["clocks_event_reasons.sync_boost"], "", |_, gpu| event(gpu, ClockEvent::SyncBoost)),
 ];
 
