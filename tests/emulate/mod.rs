@@ -3,3 +3,4 @@
 mod exporters;
 mod harness;
 mod telemetry;
+mod tools;

@@ -1,6 +1,7 @@
 //! Reading and writing one value, alike for plain files and for FUSE.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -24,7 +25,7 @@ pub fn read<T: FromStr>(path: &Path) -> Result<T> {
 /// What `parse` makes of a file's trimmed text.
 pub fn read_with<T>(path: &Path, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
     for _ in 0..REREADS {
-        let text = fs::read_to_string(path)?;
+        let text = text_of(path)?;
         let text = text.trim();
         // Such as `[N/A]`.
         if text.starts_with('[') {
@@ -36,6 +37,17 @@ pub fn read_with<T>(path: &Path, parse: impl Fn(&str) -> Option<T>) -> Result<T>
         thread::sleep(REREAD_PAUSE);
     }
     Err(Error::Unknown)
+}
+
+/// Through FUSE each system call is a round trip, so this takes a short read for the end.
+fn text_of(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let mut bytes = vec![0; DRIVER_FILE_SIZE as usize];
+    match file.read(&mut bytes)? {
+        length if length < bytes.len() => bytes.truncate(length),
+        _ => _ = file.read_to_end(&mut bytes)?,
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Gives a setting a value, in one `write`.

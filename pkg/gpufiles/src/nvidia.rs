@@ -4,6 +4,8 @@ mod clocks;
 mod identity;
 mod power;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -21,19 +23,19 @@ pub struct Driver {
     /// The newest CUDA that it runs, as major and minor.
     pub cuda: Result<(u32, u32)>,
     /// By index. A lost GPU keeps its place.
-    pub gpus: Vec<Gpu>,
+    pub slots: Vec<Slot>,
 }
 
 impl Driver {
     /// Nothing if the node has no such driver.
     pub fn of(node: &Node) -> Option<Self> {
         let folder = node.state.join("nvml");
-        let gpus = (0..).zip(file::numbered(&folder, "gpu"));
+        let slots = (0..).zip(file::numbered(&folder, "gpu"));
         Some(Self {
             version: file::read(&folder.join("driver_version")).ok()?,
             cuda: file::read_with(&folder.join("cuda_version"), |text| pair(text, '.')),
-            gpus: gpus
-                .map(|(index, folder)| Gpu { index, folder, is_privileged: node.is_privileged })
+            slots: slots
+                .map(|(index, folder)| Slot { index, folder, is_privileged: node.is_privileged })
                 .collect(),
         })
     }
@@ -44,13 +46,29 @@ impl Driver {
     }
 }
 
-/// One GPU. Every call reads its files anew.
-#[derive(Debug, Clone)]
-pub struct Gpu {
+/// Where a GPU is, or was before it was lost.
+#[derive(Debug)]
+pub struct Slot {
     /// Its place on the node.
     pub index: u32,
     folder: PathBuf,
     is_privileged: bool,
+}
+
+impl Slot {
+    /// Fails if the GPU is lost.
+    pub fn open(&self) -> Result<Gpu<'_>> {
+        Ok(Gpu { slot: self, status: Status::of(&self.folder)?, texts: RefCell::default() })
+    }
+}
+
+/// A GPU at one moment. It reads each file once, so open it anew for new readings.
+#[derive(Debug)]
+pub struct Gpu<'a> {
+    /// Where it is.
+    pub slot: &'a Slot,
+    status: Status,
+    texts: RefCell<BTreeMap<&'static str, String>>,
 }
 
 /// A GPU's own memory.
@@ -75,12 +93,7 @@ pub enum Temperature {
     Shutdown,
 }
 
-impl Gpu {
-    /// Fails if it is lost.
-    pub fn status(&self) -> Result<Status> {
-        Status::of(&self.folder)
-    }
-
+impl Gpu<'_> {
     /// The share of time in which it computed.
     pub fn utilization_percent(&self) -> Result<u32> {
         self.read("utilization_gpu_pct")
@@ -121,22 +134,28 @@ impl Gpu {
         self.write("persistence_mode", if is_on { "Enabled" } else { "Disabled" })
     }
 
-    fn read<T: FromStr>(&self, name: &str) -> Result<T> {
+    fn read<T: FromStr>(&self, name: &'static str) -> Result<T> {
         self.read_with(name, |text| text.parse().ok())
     }
 
-    fn read_with<T>(&self, name: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
-        self.status()?;
-        file::read_with(&self.folder.join(name), parse)
+    fn read_with<T>(&self, name: &'static str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+        if let Some(value) = self.texts.borrow().get(name).and_then(|text| parse(text)) {
+            return Ok(value);
+        }
+        file::read_with(&self.slot.folder.join(name), |text| {
+            self.texts.borrow_mut().insert(name, text.into());
+            parse(text)
+        })
     }
 
     /// A plain file takes any text, so what the driver would refuse is refused here.
-    fn write(&self, name: &str, value: &str) -> Result<()> {
+    fn write(&self, name: &'static str, value: &str) -> Result<()> {
         match self.read::<String>(name) {
-            Err(error @ (Error::Lost | Error::Unsupported)) => Err(error),
-            _ if !self.is_privileged => Err(Error::Denied),
-            _ => file::write(&self.folder.join(name), value),
-        }
+            Err(error @ (Error::Lost | Error::Unsupported)) => return Err(error),
+            _ if !self.slot.is_privileged => return Err(Error::Denied),
+            _ => self.texts.borrow_mut().remove(name),
+        };
+        file::write(&self.slot.folder.join(name), value)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finding GPUs, and telling what they are.
 
-use kwatt_gpufiles::nvidia::{Gpu, PciAddress};
+use kwatt_gpufiles::nvidia::{Gpu, PciAddress, Slot};
 
 use crate::code::{Failure, Result};
 use crate::pointers::{Place, Text};
@@ -32,7 +32,7 @@ struct PciInfo {
 }
 
 fn pci_info(gpu: &Gpu) -> Result<PciInfo> {
-    let address @ PciAddress { domain, bus, device } = gpu.address()?;
+    let address @ PciAddress { domain, bus, device } = gpu.slot.address()?;
     let short_bus_id = terminated(&address.short());
     let old =
         OldPciInfo { short_bus_id, domain, bus, device, device_id: gpu.pci_id()?, subsystem_id: 0 };
@@ -61,8 +61,8 @@ fn architecture_code(name: &str) -> u32 {
     }
 }
 
-fn find(gpus: &[Gpu], is_wanted: impl Fn(&Gpu) -> bool) -> Result<Device> {
-    Device::of(gpus.iter().find(|gpu| is_wanted(gpu)).ok_or(Failure::NotFound)?)
+fn find(slots: &'static [Slot], is_wanted: impl Fn(&Slot) -> bool) -> Result<Device> {
+    Device::of(slots.iter().find(|slot| is_wanted(slot)).ok_or(Failure::NotFound)?)
 }
 
 fn mig_capable(device: Device) -> Result {
@@ -71,18 +71,19 @@ fn mig_capable(device: Device) -> Result {
 
 export! {
     fn nvmlDeviceGetCount | nvmlDeviceGetCount_v2(count: Place<u32>) {
-        count.set(driver()?.gpus.len() as u32)
+        count.set(driver()?.slots.len() as u32)
     }
 
     fn nvmlDeviceGetHandleByIndex
         | nvmlDeviceGetHandleByIndex_v2(index: u32, device: Place<Device>)
     {
-        device.set(Device::of(driver()?.gpus.get(index as usize).ok_or(Failure::InvalidArgument)?)?)
+        let slot = driver()?.slots.get(index as usize).ok_or(Failure::InvalidArgument)?;
+        device.set(Device::of(slot)?)
     }
 
     fn nvmlDeviceGetHandleByUUID(uuid: Text, device: Place<Device>) {
         let (driver, uuid) = (driver()?, uuid.get()?);
-        device.set(find(&driver.gpus, |gpu| gpu.has_uuid(uuid))?)
+        device.set(find(&driver.slots, |slot| slot.has_uuid(uuid))?)
     }
 
     fn nvmlDeviceGetHandleByPciBusId
@@ -90,11 +91,11 @@ export! {
     {
         let driver = driver()?;
         let address = PciAddress::parse(id.get()?).ok_or(Failure::InvalidArgument)?;
-        device.set(find(&driver.gpus, |gpu| gpu.address() == Ok(address))?)
+        device.set(find(&driver.slots, |slot| slot.address() == Ok(address))?)
     }
 
     fn nvmlDeviceGetIndex | nvmlDeviceGetMinorNumber(device: Device, index: Place<u32>) {
-        index.set(device.gpu()?.index)
+        index.set(device.gpu()?.slot.index)
     }
 
     fn nvmlDeviceGetName(device: Device, name: Place<u8>, length: u32) {
@@ -102,7 +103,7 @@ export! {
     }
 
     fn nvmlDeviceGetUUID(device: Device, uuid: Place<u8>, length: u32) {
-        uuid.set_text(length, &device.gpu()?.uuid()?)
+        uuid.set_text(length, &device.gpu()?.slot.uuid()?)
     }
 
     fn nvmlDeviceGetPciInfo | nvmlDeviceGetPciInfo_v2(device: Device, info: Place<OldPciInfo>) {

@@ -1,62 +1,57 @@
 //! Initialisation, versions and device handles.
 
 use std::env;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
 use kwatt_gpufiles::Node;
-use kwatt_gpufiles::nvidia::{Driver, Gpu};
+use kwatt_gpufiles::nvidia::{Driver, Gpu, Slot};
 
 use crate::code::{Failure, Result};
 use crate::pointers::{Place, own_path};
 
-/// One entry for each `nvmlInit` that has not been shut down, all with the same driver.
-static USERS: Mutex<Vec<Arc<Driver>>> = Mutex::new(Vec::new());
+/// A process is on one node, and that node's GPUs do not change.
+static DRIVER: OnceLock<Driver> = OnceLock::new();
+/// The calls of `nvmlInit` that have not been shut down.
+static USERS: AtomicUsize = AtomicUsize::new(0);
 
-fn users() -> MutexGuard<'static, Vec<Arc<Driver>>> {
-    USERS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(crate) fn driver() -> Result<Arc<Driver>> {
-    users().last().cloned().ok_or(Failure::Uninitialized)
-}
-
-fn load_driver() -> Result<Arc<Driver>> {
-    let node = Node::find(own_path().as_deref(), |name| env::var_os(name));
-    Driver::of(&node).map(Arc::new).ok_or(Failure::DriverNotLoaded)
+pub(crate) fn driver() -> Result<&'static Driver> {
+    DRIVER.get().filter(|_| USERS.load(SeqCst) > 0).ok_or(Failure::Uninitialized)
 }
 
 /// For the few calls that need no `nvmlInit`.
-fn any_driver() -> Result<Arc<Driver>> {
-    driver().or_else(|_| load_driver())
+fn any_driver() -> Result<&'static Driver> {
+    if let Some(driver) = DRIVER.get() {
+        return Ok(driver);
+    }
+    let node = Node::find(own_path().as_deref(), |name| env::var_os(name));
+    let driver = Driver::of(&node).ok_or(Failure::DriverNotLoaded)?;
+    Ok(DRIVER.get_or_init(|| driver))
 }
 
 fn initialize() -> Result {
-    let driver = any_driver()?;
-    users().push(driver);
+    any_driver()?;
+    USERS.fetch_add(1, SeqCst);
     Ok(())
 }
 
-/// Handles are addresses in here, since Go's runtime stops at a pointer that is a small number.
-static SLOTS: [u64; 256] = [0; 256];
-
-/// `nvmlDevice_t`. It is compared, and never followed.
+/// `nvmlDevice_t`. It is compared with the driver's slots, and never followed.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Device(*const u64);
+pub(crate) struct Device(*const Slot);
 
 impl Device {
-    pub(crate) fn of(gpu: &Gpu) -> Result<Self> {
-        gpu.status()?;
-        SLOTS.get(gpu.index as usize).map(|slot| Self(slot)).ok_or(Failure::Unknown)
+    /// Fails if the GPU is lost.
+    pub(crate) fn of(slot: &'static Slot) -> Result<Self> {
+        slot.open()?;
+        Ok(Self(slot))
     }
 
     /// Fails if the GPU is lost.
-    pub(crate) fn gpu(self) -> Result<Gpu> {
-        let driver = driver()?;
-        let mut slots = SLOTS.iter().zip(&driver.gpus);
-        let (_, gpu) = slots.find(|(slot, _)| self.0 == *slot).ok_or(Failure::InvalidArgument)?;
-        gpu.status()?;
-        Ok(gpu.clone())
+    pub(crate) fn gpu(self) -> Result<Gpu<'static>> {
+        let slot = driver()?.slots.iter().find(|slot| self.0 == *slot);
+        Ok(slot.ok_or(Failure::InvalidArgument)?.open()?)
     }
 }
 
@@ -70,7 +65,8 @@ export! {
     }
 
     fn nvmlShutdown() {
-        users().pop().map(drop).ok_or(Failure::Uninitialized)
+        let before = USERS.try_update(SeqCst, SeqCst, |users| users.checked_sub(1));
+        before.map(drop).map_err(|_| Failure::Uninitialized)
     }
 
     fn nvmlSystemGetDriverVersion(version: Place<u8>, length: u32) {

@@ -82,9 +82,7 @@ fn execute(Arguments { command, options }: &Arguments, call: &Call) -> Outcome<S
         Ok([vec![("gpu", Value::Count(card.index as u64))], members].concat())
     };
     let gpus: Vec<_> = cards.iter().map(describe).collect::<Outcome<_>>()?;
-    if let Command::Set(asked) = command {
-        asked.commit(&cards)?;
-    }
+
     Ok(match command {
         _ if options.csv => document::csv(&gpus),
         _ if !options.json => document::text(&gpus),

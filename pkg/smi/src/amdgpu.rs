@@ -24,6 +24,9 @@ pub(crate) struct Card {
     device: PathBuf,
     hwmon: PathBuf,
     state: PathBuf,
+    status: Result<Status>,
+    /// When the call began, which is where its patience counts from.
+    found_at: Instant,
 }
 
 /// One of a GPU's two power caps.
@@ -42,6 +45,7 @@ pub(crate) struct Profile {
 }
 
 pub(crate) fn cards(node: &Node) -> Vec<Card> {
+    let found_at = Instant::now();
     let folders = |state: PathBuf| {
         let drm = node.sys.join("class/drm").join(state.file_name()?).canonicalize().ok()?;
         let device = drm.ancestors().nth(2)?.to_owned();
@@ -49,7 +53,14 @@ pub(crate) fn cards(node: &Node) -> Vec<Card> {
         Some((device, hwmon, state))
     };
     (file::numbered(&node.state.join("amdgpu"), "card").into_iter().filter_map(folders).enumerate())
-        .map(|(index, (device, hwmon, state))| Card { index, device, hwmon, state })
+        .map(|(index, (device, hwmon, state))| Card {
+            index,
+            status: Status::of(&state),
+            device,
+            hwmon,
+            state,
+            found_at,
+        })
         .collect()
 }
 
@@ -61,7 +72,7 @@ impl Card {
 
     /// A file of its PCI device.
     pub(crate) fn attribute<T: FromStr>(&self, name: &str) -> Result<T> {
-        Status::of(&self.state)?;
+        self.status?;
         file::read(&self.device.join(name))
     }
 
@@ -130,32 +141,29 @@ impl Card {
     }
 
     pub(crate) fn set_level(&self, level: &str) -> Result<()> {
-        Status::of(&self.state)?;
+        self.status?;
         if !self.fact::<String>("perf_levels")?.split_whitespace().any(|known| known == level) {
             return Err(Error::Unsupported);
         }
         file::write(&self.device.join(LEVEL), level)
     }
 
-    pub(crate) fn profiles(&self, since: Instant) -> Result<Vec<Profile>> {
-        Ok(self.table(PROFILES, since)?.lines().filter_map(Profile::parse).collect())
+    pub(crate) fn profiles(&self) -> Result<Vec<Profile>> {
+        Ok(self.table(PROFILES)?.lines().filter_map(Profile::parse).collect())
     }
 
     pub(crate) fn set_profile(&self, profile: &Profile) -> Result<()> {
         self.write_manually(PROFILES, &profile.index.to_string())
     }
 
-    /// Takes effect with [`Self::commit_overdrive`].
-    pub(crate) fn edit_overdrive(&self, command: &str) -> Result<()> {
+    /// Gives the overdrive table a command, and commits it.
+    pub(crate) fn overdrive(&self, command: &str) -> Result<()> {
         if self.fact::<u8>("od_writable")? == 0 {
             return Err(Error::Unsupported);
         }
-        self.write_manually(OVERDRIVE, command)
-    }
-
-    pub(crate) fn commit_overdrive(&self, since: Instant) -> Result<()> {
-        self.table(OVERDRIVE, since)?;
-        file::write(&self.device.join(OVERDRIVE), "c")
+        // An earlier command must not be overwritten before the driver has seen it.
+        self.table(OVERDRIVE)?;
+        self.write_manually(OVERDRIVE, &format!("{command}\nc"))
     }
 
     /// The rates of a clock such as `sclk`, from its lowest state to its highest.
@@ -168,11 +176,11 @@ impl Card {
 
     /// A file that takes commands and shows a table. A plain one holds the command until the next
     /// tick, which this awaits.
-    fn table(&self, name: &str, since: Instant) -> Result<String> {
+    fn table(&self, name: &str) -> Result<String> {
         loop {
             match self.attribute::<String>(name)? {
                 text if text.contains(':') => return Ok(text),
-                _ if since.elapsed() > PATIENCE => return Err(Error::Unknown),
+                _ if self.found_at.elapsed() > PATIENCE => return Err(Error::Unknown),
                 _ => thread::sleep(Duration::from_millis(5)),
             }
         }
@@ -189,7 +197,7 @@ impl Card {
     }
 
     fn sensor<T: FromStr>(&self, name: &str) -> Result<T> {
-        Status::of(&self.state)?;
+        self.status?;
         file::read(&self.hwmon.join(name))
     }
 
@@ -212,7 +220,7 @@ impl Cap<'_> {
     }
 
     pub(crate) fn set(self, cap: Power) -> Result<()> {
-        if Status::of(&self.card.state)? == Status::Locked {
+        if self.card.status? == Status::Locked {
             return Err(Error::Denied);
         }
         file::write(&self.card.hwmon.join(self.file("")), &cap.microwatts.to_string())

@@ -75,11 +75,13 @@ fn read(path: &Path) -> Result<BTreeMap<String, Entry>, Refusal> {
 /// image, and is known by the node's `sys` lying beside its `state`. In a container, the node's
 /// `lib` stands for what NVIDIA's container runtime would have mounted.
 fn has(path: &Path, node: &Node, rootfs: Option<&Path>) -> bool {
-    if let Some(rootfs) = rootfs {
-        // An absolute link in there would be resolved from the wrong root.
-        return rootfs.join(path.strip_prefix("/").unwrap_or(path)).symlink_metadata().is_ok();
-    }
-    let is_on_host = node.state.with_file_name("sys").is_dir();
-    let in_lib = |name| node.state.with_file_name("lib").join(name).exists();
-    is_on_host || path.exists() || path.file_name().is_some_and(in_lib)
+    let (root, lib) = match rootfs {
+        Some(root) => (root, root.join("emu/lib")),
+        None if node.state.with_file_name("sys").is_dir() => return true,
+        None => (Path::new("/"), node.state.with_file_name("lib")),
+    };
+    let in_root = root.join(path.strip_prefix("/").unwrap_or(path));
+    // An absolute link in another root would be resolved from the wrong one.
+    in_root.symlink_metadata().is_ok()
+        || path.file_name().is_some_and(|name| lib.join(name).exists())
 }

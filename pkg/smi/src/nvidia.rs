@@ -10,7 +10,7 @@ mod words;
 use std::fs::File;
 use std::thread;
 
-use kwatt_gpufiles::nvidia::{Driver, Gpu, PciAddress};
+use kwatt_gpufiles::nvidia::{Driver, Gpu, PciAddress, Slot};
 use kwatt_gpufiles::{Error, Result};
 
 use crate::Call;
@@ -68,7 +68,7 @@ fn execute(call: &Call, console: &mut Console) -> Outcome<u8> {
                        driver. Make sure that the latest NVIDIA driver is installed and running.\n";
         Failure::new(exit::NO_DRIVER, message)
     })?;
-    let gpus = select(&driver, arguments.ids.as_deref())?;
+    let slots = select(&driver, arguments.ids.as_deref())?;
     if let Some(path) = &arguments.file {
         let refuse =
             |error| Failure::new(exit::INVALID_ARGUMENT, format!("Cannot open {path}: {error}"));
@@ -78,13 +78,13 @@ fn execute(call: &Call, console: &mut Console) -> Outcome<u8> {
         Action::Help => console.say(include_str!("nvidia/help.txt").trim_end()),
         Action::HelpFields => fields::names().for_each(|line| console.say(line)),
         Action::Version => version(&driver, console),
-        Action::Set(setting) => set::apply(setting, &gpus, arguments.is_warning_fatal, console)?,
+        Action::Set(setting) => set::apply(setting, &slots, arguments.is_warning_fatal, console)?,
         Action::Report(report) => {
             if let Report::Fields(query) | Report::Processes(query) = report {
                 query.header(console);
             }
             loop {
-                let exit = show(report, &driver, &gpus, console);
+                let exit = show(report, &driver, &slots, console);
                 match arguments.interval {
                     Some(interval) if !console.is_closed() => thread::sleep(interval),
                     _ => return Ok(exit),
@@ -96,36 +96,37 @@ fn execute(call: &Call, console: &mut Console) -> Outcome<u8> {
 }
 
 /// The GPUs that `-i` names, in its order.
-fn select<'a>(driver: &'a Driver, ids: Option<&str>) -> Outcome<Vec<&'a Gpu>> {
-    let is_named = |gpu: &Gpu, id: &str| {
-        id.parse() == Ok(gpu.index)
-            || PciAddress::parse(id).is_some_and(|address| gpu.address() == Ok(address))
-            || gpu.has_uuid(id)
+fn select<'a>(driver: &'a Driver, ids: Option<&str>) -> Outcome<Vec<&'a Slot>> {
+    let find = |id: &str| match (id.parse::<usize>(), PciAddress::parse(id)) {
+        (Ok(index), _) => driver.slots.get(index),
+        (_, Some(address)) => driver.slots.iter().find(|slot| slot.address() == Ok(address)),
+        _ => driver.slots.iter().find(|slot| slot.has_uuid(id)),
     };
-    let find = |id: &str| driver.gpus.iter().find(|gpu| is_named(gpu, id.trim()));
-    let gpus: Option<Vec<_>> = match ids {
-        Some(ids) => ids.split(',').map(find).collect(),
-        None => Some(driver.gpus.iter().collect()),
+    let slots: Option<Vec<_>> = match ids {
+        Some(ids) => ids.split(',').map(str::trim).map(find).collect(),
+        None => Some(driver.slots.iter().collect()),
     };
-    gpus.filter(|gpus| !gpus.is_empty())
+    slots
+        .filter(|slots| !slots.is_empty())
         .ok_or_else(|| Failure::new(exit::NOT_FOUND, "No devices were found"))
 }
 
-fn reach(gpu: &Gpu) -> Outcome {
-    gpu.status().map(drop).map_err(|error| {
-        let address = shown(gpu.address().map(PciAddress::short));
-        let what = format!("Unable to determine the device handle for GPU{}: {address}", gpu.index);
+fn reach(slot: &Slot) -> Outcome<Gpu<'_>> {
+    slot.open().map_err(|error| {
+        let address = shown(slot.address().map(PciAddress::short));
+        let what =
+            format!("Unable to determine the device handle for GPU{}: {address}", slot.index);
         Failure::because(error, &what)
     })
 }
 
 /// Names the GPUs that cannot be reached, reports on the others, and gives the exit code.
-fn show(report: &Report, driver: &Driver, gpus: &[&Gpu], console: &mut Console) -> u8 {
+fn show(report: &Report, driver: &Driver, slots: &[&Slot], console: &mut Console) -> u8 {
     let mut exit = 0;
     let mut reached = Vec::new();
-    for &gpu in gpus {
-        match reach(gpu) {
-            Ok(()) => reached.push(gpu),
+    for slot in slots {
+        match reach(slot) {
+            Ok(gpu) => reached.push(gpu),
             Err(failure) => {
                 console.say(failure.message);
                 exit = failure.exit;
@@ -141,8 +142,8 @@ fn show(report: &Report, driver: &Driver, gpus: &[&Gpu], console: &mut Console) 
         Report::Processes(_) => {}
         Report::List => {
             for gpu in reached {
-                let (name, uuid) = (shown(gpu.name()), shown(gpu.uuid()));
-                console.say(format_args!("GPU {}: {name} (UUID: {uuid})", gpu.index));
+                let (name, uuid) = (shown(gpu.name()), shown(gpu.slot.uuid()));
+                console.say(format_args!("GPU {}: {name} (UUID: {uuid})", gpu.slot.index));
             }
         }
     }
@@ -158,5 +159,5 @@ fn version(driver: &Driver, console: &mut Console) {
 }
 
 fn bus_id(gpu: &Gpu) -> Result<String> {
-    gpu.address().map(PciAddress::long)
+    gpu.slot.address().map(PciAddress::long)
 }

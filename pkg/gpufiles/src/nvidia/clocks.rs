@@ -56,7 +56,7 @@ impl ClockEvent {
     pub const ALL: u64 = 0xff;
 }
 
-impl Gpu {
+impl Gpu<'_> {
     /// The present rate.
     pub fn clock_mhz(&self, clock: Clock) -> Result<u32> {
         self.read(clock.pick("clocks_sm_mhz", "clocks_mem_mhz"))

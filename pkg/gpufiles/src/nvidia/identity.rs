@@ -1,6 +1,6 @@
 //! What a GPU is, and where it sits.
 
-use super::{Gpu, hexadecimal, pair};
+use super::{Gpu, Slot, hexadecimal, pair};
 use crate::{Result, file};
 
 /// A place on the PCI bus.
@@ -38,13 +38,13 @@ impl PciAddress {
     }
 }
 
-impl Gpu {
-    /// Known even when it is lost.
+impl Slot {
+    /// Known even when the GPU is lost.
     pub fn address(&self) -> Result<PciAddress> {
         file::read_with(&self.folder.join("pci_bus_id"), PciAddress::parse)
     }
 
-    /// Known even when it is lost.
+    /// Known even when the GPU is lost.
     pub fn uuid(&self) -> Result<String> {
         file::read(&self.folder.join("uuid"))
     }
@@ -53,7 +53,9 @@ impl Gpu {
     pub fn has_uuid(&self, uuid: &str) -> bool {
         self.uuid().is_ok_and(|own| own.eq_ignore_ascii_case(uuid))
     }
+}
 
+impl Gpu<'_> {
     /// The product.
     pub fn name(&self) -> Result<String> {
         self.read("name")

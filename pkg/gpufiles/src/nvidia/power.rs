@@ -9,7 +9,7 @@ use crate::{Error, Power, Result};
 const LIMIT: &str = "power_limit_mw";
 const ENFORCED_LIMIT: &str = "enforced_power_limit_mw";
 
-impl Gpu {
+impl Gpu<'_> {
     /// The mean over the sensor's window.
     pub fn average_power(&self) -> Result<Power> {
         self.power("power_draw_mw")
@@ -62,13 +62,13 @@ impl Gpu {
         if !self.limit_range()?.contains(&limit) {
             return Err(Error::Invalid);
         }
-        match self.status()? {
+        match self.status {
             Status::Working => Ok(()),
             Status::Locked => Err(Error::Denied),
         }
     }
 
-    fn power(&self, name: &str) -> Result<Power> {
+    fn power(&self, name: &'static str) -> Result<Power> {
         self.read(name).map(Power::from_milliwatts)
     }
 }

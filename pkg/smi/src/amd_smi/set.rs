@@ -1,7 +1,5 @@
 //! What `amd-smi` changes.
 
-use std::time::Instant;
-
 use clap::Args;
 use kwatt_gpufiles::{Error, Power};
 
@@ -54,15 +52,6 @@ impl Set {
             _ => ("powercap", self.set_cap(card, names_caps)?),
         };
         Ok(vec![(key, Value::Text(done))])
-    }
-
-    /// Follows [`Self::apply`] on all GPUs, so that with plain files they wait for the same tick.
-    pub(super) fn commit(&self, cards: &[Card]) -> Outcome<()> {
-        let began = Instant::now();
-        let mut edited = cards.iter().filter(|_| !self.clk_limit.is_empty());
-        edited.try_for_each(|card| {
-            card.commit_overdrive(began).map_err(failure("commit the clock limit", card))
-        })
     }
 
     fn set_cap(&self, card: &Card, names_caps: bool) -> Outcome<String> {
@@ -128,7 +117,7 @@ fn limit_clock(card: &Card, clock: &str, bound: &str, mhz: &str) -> Outcome<Stri
     let change = format!("{bound} of {clock} to {mhz}");
     let outcome = card.clock_range_mhz(clock).and_then(|range| {
         if range.contains(&mhz) {
-            card.edit_overdrive(&format!("{point} {mhz}"))
+            card.overdrive(&format!("{point} {mhz}"))
         } else {
             Err(Error::Invalid)
         }

@@ -38,10 +38,10 @@ fn event(gpu: &Gpu, event: ClockEvent) -> Result<String> {
 static OF_GPUS: &[Field] = &[
     field(&["timestamp"], "", |_, _| Ok(local_time("%Y/%m/%d %H:%M:%S%.3f"))),
     field(&["driver_version"], "", |driver, _| text(&driver.version)),
-    field(&["count"], "", |driver, _| text(driver.gpus.len())),
-    field(&["index"], "", |_, gpu| text(gpu.index)),
+    field(&["count"], "", |driver, _| text(driver.slots.len())),
+    field(&["index"], "", |_, gpu| text(gpu.slot.index)),
     field(&["name", "gpu_name"], "", |_, gpu| gpu.name()),
-    field(&["uuid", "gpu_uuid"], "", |_, gpu| gpu.uuid()),
+    field(&["uuid", "gpu_uuid"], "", |_, gpu| gpu.slot.uuid()),
     field(&["serial", "gpu_serial"], "", absent),
     field(&["pci.bus_id", "gpu_bus_id"], "", |_, gpu| bus_id(gpu)),
     field(&["pci.device_id"], "", |_, gpu| Ok(format!("0x{:08X}", gpu.pci_id()?))),

@@ -48,13 +48,13 @@ impl Sections {
     }
 }
 
-pub(super) fn show(driver: &Driver, gpus: &[&Gpu], sections: &Sections, console: &mut Console) {
+pub(super) fn show(driver: &Driver, gpus: &[Gpu], sections: &Sections, console: &mut Console) {
     console.say("\n==============NVSMI LOG==============\n");
     console.say(line(0, "Timestamp", date()));
     console.say(line(0, "Driver Version", &driver.version));
     console.say(line(0, "CUDA Version", shown(dotted(driver.cuda))));
     console.say("");
-    console.say(line(0, "Attached GPUs", driver.gpus.len()));
+    console.say(line(0, "Attached GPUs", driver.slots.len()));
     for gpu in gpus {
         let mut page = Page { driver, gpu, lines: vec![format!("GPU {}", shown(bus_id(gpu)))] };
         sections.0.iter().for_each(|print| print(&mut page));
@@ -69,7 +69,7 @@ fn line(depth: usize, key: &str, value: impl Display) -> String {
 /// The log of one GPU.
 struct Page<'a> {
     driver: &'a Driver,
-    gpu: &'a Gpu,
+    gpu: &'a Gpu<'a>,
     lines: Vec<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use kwatt_gpufiles::nvidia::{Clock, Gpu};
+use kwatt_gpufiles::nvidia::{Clock, Gpu, Slot};
 use kwatt_gpufiles::{Error, Power, Result};
 
 use super::words::{enabled, shown, watts};
@@ -20,11 +20,12 @@ pub(super) enum Setting {
 
 pub(super) fn apply(
     setting: &Setting,
-    gpus: &[&Gpu],
+    slots: &[&Slot],
     is_warning_fatal: bool,
     console: &mut Console,
 ) -> Outcome {
-    let outcome = gpus.iter().try_for_each(|gpu| check(setting, gpu)).and_then(|()| {
+    let gpus: Outcome<Vec<_>> = slots.iter().map(|slot| checked(setting, slot)).collect();
+    let outcome = gpus.and_then(|gpus| {
         gpus.iter().try_for_each(|gpu| apply_to(gpu, setting, is_warning_fatal, console))
     });
     outcome.map_err(|Failure { message, exit }| {
@@ -35,19 +36,19 @@ pub(super) fn apply(
 }
 
 /// What must hold for every GPU before any is changed.
-fn check(setting: &Setting, gpu: &Gpu) -> Outcome {
-    reach(gpu)?;
+fn checked<'a>(setting: &Setting, slot: &'a Slot) -> Outcome<Gpu<'a>> {
+    let gpu = reach(slot)?;
     match (setting, gpu.limit_range()) {
         (Setting::PowerLimit(limit), Ok(range)) if !range.contains(limit) => {
             let [limit, min, max] = [*limit, *range.start(), *range.end()].map(watts);
             let message = format!(
                 "Provided power limit {limit} W is not a valid power limit which should be between \
                  {min} W and {max} W for GPU {}",
-                shown(bus_id(gpu))
+                shown(bus_id(&gpu))
             );
             Err(Failure::new(exit::INVALID_ARGUMENT, message))
         }
-        _ => Ok(()),
+        _ => Ok(gpu),
     }
 }
 

@@ -27,7 +27,7 @@ const PROCESSES: &str = "\
 |=========================================================================================|
 |  No running processes found                                                             |";
 
-pub(super) fn show(driver: &Driver, gpus: &[&Gpu], console: &mut Console) {
+pub(super) fn show(driver: &Driver, gpus: &[Gpu], console: &mut Console) {
     let (version, cuda) = (&driver.version, shown(dotted(driver.cuda)));
     console.say(format_args!("{:<31}\n{EDGE}", date()));
     console.say(format_args!(
@@ -44,7 +44,7 @@ pub(super) fn show(driver: &Driver, gpus: &[&Gpu], console: &mut Console) {
 fn rows(driver: &Driver, gpu: &Gpu) -> [String; 3] {
     let [name, bus, state, mig] = ["name", "pci.bus_id", "pstate", "mig.mode.current"]
         .map(|field| fields::reading(field, driver, gpu));
-    let (index, name) = (gpu.index, shortened(name));
+    let (index, name) = (gpu.slot.index, shortened(name));
     let persistence = cell(gpu.is_persistent().map(|is_on| if is_on { "On" } else { "Off" }), "");
     let heat = cell(gpu.celsius(Temperature::Current), "C");
     let whole_watts = |power: Result<Power>| cell(power.map(|power| power.watts() as u32), "W");

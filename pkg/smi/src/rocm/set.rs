@@ -1,7 +1,5 @@
 //! What `rocm-smi` changes.
 
-use std::time::Instant;
-
 use kwatt_gpufiles::{Error, Power};
 
 use super::Arguments;
@@ -41,9 +39,8 @@ pub(super) fn apply(
         set_caps(cards, watts, asked.autorespond.clone(), report)?;
     }
     if let Some(profile) = &asked.setprofile {
-        let began = Instant::now();
         report.section("Set Power Profile", cards, |report, card| {
-            set_profile(card, profile, began, report);
+            set_profile(card, profile, report);
         });
     }
     Ok(())
@@ -136,7 +133,7 @@ fn checked_cap(card: &Card, watts: i64, report: &mut Report) -> Option<(Power, P
     None
 }
 
-fn set_profile(card: &Card, text: &str, began: Instant, report: &mut Report) {
+fn set_profile(card: &Card, text: &str, report: &mut Report) {
     let words = text.replace('_', " ").to_uppercase();
     let Some((_, name)) =
         (1..).zip(PROFILES).find(|(number, name)| text.parse() == Ok(*number) || *name == words)
@@ -144,7 +141,7 @@ fn set_profile(card: &Card, text: &str, began: Instant, report: &mut Report) {
         return report
             .fail(card, format_args!("Unable to set profile to: {text} (UNKNOWN profile)"));
     };
-    let outcome = card.profiles(began).and_then(|present| {
+    let outcome = card.profiles().and_then(|present| {
         match present.iter().find(|profile| is_profile(profile, name)).ok_or(Error::Unsupported)? {
             profile if profile.is_active => {
                 card.set_level("manual").map(|()| "Profile was already set to")

@@ -1,7 +1,5 @@
 //! What `rocm-smi` shows.
 
-use std::time::Instant;
-
 use kwatt_gpufiles::{Error, Power, Result};
 
 use super::Arguments;
@@ -98,9 +96,8 @@ fn profiles(cards: &[Card], report: &mut Report) {
     if !report.is_text() {
         return;
     }
-    let began = Instant::now();
     report.section("Show Power Profiles", cards, |report, card| {
-        let Ok(present) = card.profiles(began) else {
+        let Ok(present) = card.profiles() else {
             return report.note(card, "get_power_profiles, Not supported on the given system");
         };
         let available = (1..).zip(PROFILES).filter_map(|(number, name)| {

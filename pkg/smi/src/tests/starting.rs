@@ -33,7 +33,7 @@ fn the_host_needs_no_prerequisites_but_a_named_root_does() {
     assert_eq!(tree.complains(127, "nvidia-smi"), "no libc\n");
     tree.put("image/elsewhere/libc.so.6", "");
     assert_eq!(tree.complains(12, "nvidia-smi"), "no library\n");
-    tree.put("image/nowhere/libnvidia-ml.so.1", "");
+    tree.put("image/emu/lib/libnvidia-ml.so.1", "");
     tree.exits(STARTED, "nvidia-smi");
 }
 
