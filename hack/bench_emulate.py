@@ -6,6 +6,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import statistics
 import subprocess
@@ -27,6 +28,7 @@ JOULIE_TICK_S, JOULIE_RENDER_S, JOULIE_RESUME_S = 0.105, 12.0, 0.7
 LEAST_FUSE_GAIN = 50
 MOST_TOOL_CALL_S = 0.020
 TOOL_CALLS = 51
+ROOM_NEEDED = 2 << 30
 WARM_UP_TICKS = 2
 PLAIN_INTERVAL_S = 3
 POLL_S = 0.05
@@ -213,11 +215,21 @@ def bench_tool(kwatt: Path, root: Path) -> list[Line]:
     return [(figure, f"{MOST_TOOL_CALL_S * 1e3:g} ms", call_s < MOST_TOOL_CALL_S)]
 
 
+def usual_folder() -> Path:
+    """Memory if there is enough, since a disk slows the bare loop more than it does kwatt."""
+    memory = Path("/dev/shm")
+    has_room = memory.is_dir() and shutil.disk_usage(memory).free > ROOM_NEEDED
+    return memory if has_room else Path(tempfile.gettempdir())
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kwatt", type=Path, help="the binary, with examples/replace_files beside it")
     parser.add_argument("--nodes", type=int, default=200, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=15, help="default: %(default)s")
+    parser.add_argument(
+        "--folder", type=Path, default=usual_folder(), help="of the trees; default: %(default)s"
+    )
     arguments = parser.parse_args()
     kwatt, nodes, rounds = arguments.kwatt.resolve(), arguments.nodes, arguments.rounds
     loop = kwatt.parent / "examples/replace_files"
@@ -225,11 +237,13 @@ def main() -> int:
         parser.error(f"expected at least 1 node and 1 round, and the example {loop}")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         lines = bench_plain(kwatt, loop, Path(folder, "plain"), nodes, rounds)
         lines += bench_fuse(kwatt, Path(folder, "fuse"), nodes, rounds)
+    # Programs may not be run from every memory file system.
+    with tempfile.TemporaryDirectory() as folder:
         lines += bench_tool(kwatt, Path(folder, "tool"))
-    print(f"Emulate mode: {nodes} nodes, {WORKERS} threads, wall time, medians of {rounds} ticks")
+    print(f"Emulate mode: {nodes} nodes in {arguments.folder}, {WORKERS} threads, medians of wall time")
     for figure, target, is_met in lines:
         verdict = {True: "meets ", False: "MISSES ", None: ""}[is_met]
         print(f"{figure:<68}{verdict}{target}")

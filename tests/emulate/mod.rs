@@ -1,6 +1,11 @@
 //! Emulate mode, as agents and exporters meet it. These tests start from an [`Emulator`].
 
 mod exporters;
+mod faults;
+mod fuse;
 mod harness;
+mod kubernetes;
+mod restart;
+mod server;
 mod telemetry;
 mod tools;

@@ -66,18 +66,21 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         ("/telemetry/", counted("telemetry", get(telemetry::in_any_format))),
         ("/state/", counted("state", get(state))),
     ];
-    let router = node_routes.into_iter().fold(Router::new(), |router, (prefix, route)| {
+    let mut router = node_routes.into_iter().fold(Router::new(), |router, (prefix, route)| {
         router.route(prefix, route.clone()).route(&format!("{prefix}{{*node}}"), route)
     });
+    if app.emulator.is_some() {
+        router = router
+            .route("/debug/emulate", counted("debug_emulate", get(emulate::snapshot)))
+            .route("/debug/emulate/ticks", counted("debug_emulate_ticks", get(emulate::ticks)))
+            .route("/exporters/{name}/metrics", get(emulate::exporter).fallback(wrong_method));
+    }
     router
         .route("/debug/nodes", counted("debug_nodes", get(all_nodes)))
         .route("/debug/jobs", counted("debug_jobs", get(jobs)))
         .route("/debug/events", counted("debug_events", get(events)))
         .route("/debug/energy", counted("debug_energy", get(energy)))
         .route("/debug/timeseries", counted("debug_timeseries", get(timeseries)))
-        .route("/debug/emulate", counted("debug_emulate", get(emulate::snapshot)))
-        .route("/debug/emulate/ticks", counted("debug_emulate_ticks", get(emulate::ticks)))
-        .route("/exporters/{name}/metrics", get(emulate::exporter).fallback(wrong_method))
         .route("/api/v1/query", any(query::query))
         .route("/metrics", get(metrics).fallback(wrong_method))
         .route("/healthz", any("ok"))
@@ -91,7 +94,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
             "/sim/v1/nodes/{node}/faults",
             of_nodes("nodes_faults", get(faults::list), set_faults),
         )
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "404 page not found"))
+        .fallback(async || not_found())
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .with_state(app)
 }
@@ -136,6 +139,10 @@ async fn count(
     let response = next.run(request).await;
     app.metrics.count(route, &method, response.status(), began.elapsed());
     response
+}
+
+fn not_found() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, "404 page not found")
 }
 
 async fn wrong_method() -> Refusal {

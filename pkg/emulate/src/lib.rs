@@ -19,6 +19,8 @@ mod node;
 mod room;
 mod settings;
 mod start;
+#[cfg(test)]
+mod tests;
 mod tick;
 mod ticks;
 mod workers;

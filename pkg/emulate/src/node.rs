@@ -17,6 +17,7 @@ use kwatt_tree::{Root, Tree, TreeError};
 
 use crate::journal::Account;
 use crate::ledger::{self, NodeLedger};
+pub(crate) use open::Opening;
 
 /// Where the spec puts a node. Empty text stands for "none".
 #[derive(Debug)]
@@ -96,13 +97,14 @@ impl Node {
         })
     }
 
-    /// Writes its ledger, and then its plain files. Gives the number of all those.
+    /// Writes its plain files and its ledger, and gives their number. The ledger comes last, as it
+    /// vouches for the settings in those files.
     pub(crate) fn publish(&mut self, root: &Root) -> u64 {
-        self.write_ledger(root);
-        let Some(tree) = &mut self.tree else { return 1 };
-        let published = tree.publish(&mut self.drivers);
+        let published = self.tree.as_mut().map(|tree| tree.publish(&mut self.drivers));
+        let published = published.unwrap_or_default();
         self.failure = self.failure.take().or(published.error);
         published.restored.into_iter().for_each(|file| self.note_restored(file));
+        self.write_ledger(root);
         1 + published.written.len() as u64
     }
 

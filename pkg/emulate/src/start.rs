@@ -20,7 +20,7 @@ use kwatt_tree::{Mount, Root, TreeError, Trees};
 use tokio::sync::oneshot;
 
 use crate::journal::{Earlier, Journal};
-use crate::node::Node;
+use crate::node::{Node, Opening};
 use crate::room::Room;
 use crate::tick::Shared;
 use crate::{Emulator, Settings, Ticks, library, workers};
@@ -90,9 +90,10 @@ impl Nodes {
         let mut gpus = planned.iter().filter_map(|(_, it)| it.devices().gpus.as_ref());
         library::install(&root, &settings, gpus.any(|it| matches!(it.board, Board::Nvidia(_))))?;
         let (earlier, now) = (Earlier::read(&root)?, time_of(Timestamp::now()));
-        let trees = (!settings.uses_fuse).then(|| Trees::new(&root));
+        let (trees, uses_fuse) = (&Trees::new(&root), settings.uses_fuse);
+        let opening = Opening { root: &root, trees, uses_fuse, earlier: &earlier, now };
         let nodes = workers::map(settings.workers, &planned, |(member, blueprint)| {
-            Node::open(&member.host, blueprint, (&root, trees.as_ref()), &earlier, now)
+            Node::open(&member.host, blueprint, opening)
         });
         let nodes = nodes.into_iter().collect::<Result<Vec<_>, _>>()?;
         let room = Room::open(&root, &name, &nodes, &earlier, now)?;

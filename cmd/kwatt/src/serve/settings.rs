@@ -86,7 +86,7 @@ impl Settings {
         let cluster = args.cluster.or(spec);
         ensure!(
             cluster.is_some() || emulation.is_none(),
-            "emulate mode needs a ClusterSpec: give --cluster or SIM_CLUSTER_SPEC"
+            "--emulate or SIM_EMULATE needs a ClusterSpec: give --cluster or SIM_CLUSTER_SPEC"
         );
         let state_dir = args.state_dir.or(variables.path("SIM_STATE_DIR"));
         let usual_runs_dir = match &emulation {

@@ -12,8 +12,6 @@ use super::Shared;
 use crate::App;
 use crate::answer::{Answer, Refusal, json};
 
-pub(super) const NOT_EMULATING: &str = "this route needs emulate mode";
-
 /// The emulator, if it emulates this node.
 pub(super) fn emulator_of<'a>(app: &'a App, node: &str) -> Option<&'a Emulator> {
     app.emulator.as_ref().filter(|emulator| emulator.has(node))
@@ -58,6 +56,5 @@ pub(super) async fn exporter(
 }
 
 fn emulator(app: &App) -> Answer<&Emulator> {
-    let refuse = || Refusal::new(StatusCode::PRECONDITION_FAILED, NOT_EMULATING);
-    app.emulator.as_ref().ok_or_else(refuse)
+    app.emulator.as_ref().ok_or_else(super::not_found)
 }

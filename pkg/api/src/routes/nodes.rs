@@ -10,7 +10,6 @@ use kwatt_emulate::Emulator;
 use kwatt_live::Absent;
 use serde::de::DeserializeOwned;
 
-use super::emulate::NOT_EMULATING;
 use super::problem::{Answer, Problem};
 use crate::App;
 
@@ -24,7 +23,8 @@ impl FromRequestParts<Arc<App>> for EmulatedNode {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Answer<Self> {
-        let refuse = || Problem::new(StatusCode::PRECONDITION_FAILED, NOT_EMULATING);
+        let refuse =
+            || Problem::new(StatusCode::PRECONDITION_FAILED, "this route needs emulate mode");
         let emulator = app.emulator.clone().ok_or_else(refuse)?;
         let name = Path::<String>::from_request_parts(parts, app).await;
         let Path(name) = name.map_err(|_not_text| Absent::Unknown)?;

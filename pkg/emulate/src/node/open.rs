@@ -17,14 +17,22 @@ use crate::ledger::{self, Marker, NodeLedger};
 
 const MARKER: &str = "state/hwemu.json";
 
+/// What all nodes are opened with.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Opening<'a> {
+    pub(crate) root: &'a Root,
+    pub(crate) trees: &'a Trees,
+    pub(crate) uses_fuse: bool,
+    pub(crate) earlier: &'a Earlier,
+    /// When a new ledger begins.
+    pub(crate) now: Time,
+}
+
 impl Node {
-    /// Without `trees` it is served through FUSE. A new ledger begins `now`.
     pub(crate) fn open(
         host: &Host,
         blueprint: &Arc<Blueprint>,
-        (root, trees): (&Root, Option<&Trees>),
-        earlier: &Earlier,
-        now: Time,
+        Opening { root, trees, uses_fuse, earlier, now }: Opening<'_>,
     ) -> Result<Self, StartError> {
         let name = Text::from(&host.node.name);
         let mut drivers = Drivers::new(blueprint.clone(), &name);
@@ -54,17 +62,19 @@ impl Node {
             failure: None,
             last_failure: Text::default(),
         };
-        if let Some(trees) = trees {
+        // Plain files may hold writes that came after the last tick, unless FUSE has had a turn since.
+        let had_fuse = found.map(|ledger| ledger.uses_fuse);
+        if !uses_fuse || had_fuse == Some(false) {
             let (tree, rendered) = trees.open(&node.name, &node.drivers)?;
-            node.tree = Some(tree);
+            node.tree = (!uses_fuse).then_some(tree);
             node.resumed = node.resumed.map(|_| rendered.added as u32);
-            if !found.is_some_and(|ledger| ledger.uses_fuse) {
+            if had_fuse != Some(true) {
                 let has_totals = earlier.totals(&node.name, node.start_time).is_some();
                 node.resume(rendered.kept, has_totals);
             }
         }
         // The journal knows a node by its ledger's start, so that is stored first.
-        if node.resumed.is_none() || trees.is_none() {
+        if had_fuse.is_none() || uses_fuse {
             ledger::write(root, &ledger_path(&node.name), &node.ledger())?;
         }
         Ok(node)
