@@ -40,9 +40,9 @@ kind-up:
 kind-down:
 	kind delete cluster --name "$(KIND_CLUSTER)"
 
-bench: bench-emulate
+bench: build
 	$(NEEDS_DATA)
-	$(PYTHON) hack/bench.py $(KWATT) "$(DATA)"
+	$(MAKE) bench-emulate; missed=$$?; $(PYTHON) hack/bench.py $(KWATT) "$(DATA)" && exit $$missed
 
 .PHONY: bench-emulate bench-live
 bench-emulate: build

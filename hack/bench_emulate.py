@@ -78,7 +78,9 @@ def serve(kwatt: Path, root: Path, profile: str, nodes: int, *flags: str) -> Ite
     spec, log = root.with_suffix(".json"), root.with_suffix(".log")
     pools = [{"name": "n", "profile": profile, "count": nodes}]
     document = {"apiVersion": "sim.joulie.io/v1alpha1", "kind": "ClusterSpec"}
-    spec.write_text(json.dumps(document | {"metadata": {"name": "bench"}, "spec": {"pools": pools}}))
+    spec.write_text(
+        json.dumps(document | {"metadata": {"name": "bench"}, "spec": {"pools": pools}})
+    )
     command = [str(kwatt), "serve", "--offline", "--emulate", "--addr=127.0.0.1:0", *flags]
     command += [f"--cluster={spec}", f"--emulate-root={root}"]
     variables = {
@@ -224,7 +226,9 @@ def usual_folder() -> Path:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kwatt", type=Path, help="the binary, with examples/replace_files beside it")
+    parser.add_argument(
+        "kwatt", type=Path, help="the binary, with examples/replace_files beside it"
+    )
     parser.add_argument("--nodes", type=int, default=200, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=15, help="default: %(default)s")
     parser.add_argument(
@@ -243,7 +247,9 @@ def main() -> int:
     # Programs may not be run from every memory file system.
     with tempfile.TemporaryDirectory() as folder:
         lines += bench_tool(kwatt, Path(folder, "tool"))
-    print(f"Emulate mode: {nodes} nodes in {arguments.folder}, {WORKERS} threads, medians of wall time")
+    print(
+        f"Emulate mode: {nodes} nodes in {arguments.folder}, {WORKERS} threads, medians of wall time"
+    )
     for figure, target, is_met in lines:
         verdict = {True: "meets ", False: "MISSES ", None: ""}[is_met]
         print(f"{figure:<68}{verdict}{target}")
