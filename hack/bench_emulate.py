@@ -173,19 +173,11 @@ def bench_plain(kwatt: Path, loop: Path, root: Path, nodes: int, rounds: int) ->
     with serve(kwatt, root, XEON_8260, nodes) as server:
         resume_s = server.ready_s
     tick_s, loop_s = statistics.median(ticks_s), statistics.median(loops_s)
+    tick_figure = f"{tick_s * 1e3:.1f} ms, {tick_s / loop_s:.2f}x the loop's {loop_s * 1e3:.1f} ms"
+    files_figure = f"{statistics.median_low(counts):,} of {len(watch.seen):,}"
     return [
-        (
-            f"plain tick: {tick_s * 1e3:.1f} ms, {tick_s / loop_s:.2f}x the bare loop's "
-            f"{loop_s * 1e3:.1f} ms",
-            f"{MOST_TICK_COST}x",
-            tick_s <= MOST_TICK_COST * loop_s,
-        ),
-        (
-            f"files changed in a tick: {statistics.median_low(counts):,} of {len(watch.seen):,}; "
-            f"others written: {needless}",
-            "0",
-            needless == 0,
-        ),
+        (f"plain tick: {tick_figure}", f"{MOST_TICK_COST}x", tick_s <= MOST_TICK_COST * loop_s),
+        (f"files changed: {files_figure}; others written: {needless}", "0", needless == 0),
         (f"render: {render_s:.2f} s", f"{JOULIE_RENDER_S:g} s", render_s < JOULIE_RENDER_S),
         (f"resume: {resume_s:.2f} s", f"Joulie takes {JOULIE_RESUME_S} s", None),
     ]

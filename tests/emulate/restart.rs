@@ -39,29 +39,32 @@ fn a_kill_loses_no_limit_and_no_joule_and_adds_none() {
     let spec = spec(&[H100]).replace("\"count\":1", "\"count\":1,\"rack\":\"r\"");
     let (mut root, state) = (Root::new(), tempfile::tempdir().unwrap());
     let with_state = format!("--state-dir={}", state.path().display());
-    let (mut seen, mut read_at, mut limit) = (Vec::new(), Instant::now(), 700);
+    let (mut seen, mut most, mut limit) = (Vec::new(), 0.0, 700);
     for flags in ["", &with_state, "--fuse", &format!("--fuse {with_state}"), "", "--fuse", ""] {
-        let tick = if flags.contains("fuse") { "1h" } else { "10ms" };
         // A restart begins slowly, so that what it has lost is not soon made up for.
         let slow = Emulator::start(root.launch(&spec, &format!("--speed=0.001 {flags}")), root);
         let resumed = totals(&slow);
-        assert!(
-            seen.iter().zip(&resumed).all(|(old, new)| old <= new),
-            "{flags}: {seen:?} {resumed:?}"
-        );
-        let gained = resumed[0] - seen.first().unwrap_or(&0.0);
-        assert!(gained <= 1e3 * SPEED * read_at.elapsed().as_secs_f64(), "{flags}: {gained}");
+        let is_kept = seen.iter().zip(&resumed).all(|(old, new)| old <= new);
+        assert!(is_kept && resumed[0] < most + 1e3, "{flags}: {seen:?} {resumed:?} {most}");
         assert_eq!(slow.read("gpu-0", GPU_LIMIT), format!("{limit}000"), "{flags}");
         reaches(&slow, "gpu-0", "gpu0", "limitW", f64::from(limit));
-
+        let watts = number(&node(&slow.snapshot(), "gpu-0")["host"]["powerW"]);
         root = slow.kill();
+
+        // FUSE has to store what is read without a tick or a write, and a plain file a write that
+        // no tick has seen.
+        let (has_fuse, began) = (flags.contains("fuse"), Instant::now());
         let launch = root.launch(&spec, &format!("--speed={SPEED} {flags}"));
+        let tick = if has_fuse { "1h" } else { "10ms" };
         let fast = Emulator::start(launch.env("SIM_EMULATE_TICK", tick), root);
-        wait_until("energy to be used", || totals(&fast)[0] > resumed[0] + 1e4);
-        (read_at, seen) = (Instant::now(), totals(&fast));
         limit -= 50;
-        fast.write("gpu-0", GPU_LIMIT, &format!("{limit}000"));
+        let set_limit = || fast.write("gpu-0", GPU_LIMIT, &format!("{limit}000"));
+        has_fuse.then(set_limit);
+        wait_until("energy to be used", || totals(&fast)[0] > resumed[0] + 1e4);
+        seen = totals(&fast);
+        (!has_fuse).then(set_limit);
         root = fast.kill();
+        most = resumed[0] + watts * SPEED * began.elapsed().as_secs_f64();
     }
 }
 

@@ -155,7 +155,7 @@ fn a_reader_never_sees_a_torn_counter() {
 }
 
 #[test]
-fn a_planted_link_leads_nowhere_and_a_broken_node_stops_no_other() {
+fn a_planted_link_leads_nowhere() {
     let emulator = Emulator::of(&[XEON, VM]);
     let outside = tempfile::tempdir().unwrap();
     let victim = outside.path().join("ledger.json");
@@ -176,18 +176,35 @@ fn a_planted_link_leads_nowhere_and_a_broken_node_stops_no_other() {
         let state = emulator.path("vm-0", "state");
         fs::remove_dir_all(&state).and_then(|()| symlink(outside.path(), &state)).is_ok()
     });
+    wait_until("the folder to be back", || emulator.path("vm-0", "state/hwemu.json").is_file());
+    assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
+    assert_eq!(fs::read_to_string(victim).unwrap(), "mine");
+}
+
+#[test]
+fn a_node_whose_files_cannot_be_written_stops_no_other() {
+    let emulator = Emulator::of(&[("a", VM.1), ("b", VM.1)]);
+    // Even root's kwatt gives up on so deep a folder in place of a file.
+    let [draft, ledger] = ["draft", "state/ledger.json"].map(|file| emulator.path("a-0", file));
+    fs::create_dir_all(draft.join("deep/".repeat(100))).unwrap();
+    wait_until("the swap", || {
+        fs::remove_file(&ledger).and_then(|()| fs::rename(&draft, &ledger)).is_ok()
+    });
+    let stat = emulator.read("b-0", "proc/stat");
+    emulator.pass_a_tick();
+    let error = || node(&emulator.snapshot(), "a-0")["err"].clone();
+    assert!(error().as_str().unwrap().contains("ledger.json"));
     let errors = |node| {
         emulator
             .server
             .metric(&format!("emulate_node_step_errors_total{{node=\"{node}\"}}"))
             .unwrap()
     };
-    wait_until("the folder to be back", || emulator.path("vm-0", "state/hwemu.json").is_file());
-    emulator.pass_a_tick();
-    assert!(errors("vm-0") > 0.0 && errors("cpu-0") == 0.0);
-    assert_eq!(node(&emulator.snapshot(), "vm-0")["err"], Value::Null);
-    assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
-    assert_eq!(fs::read_to_string(victim).unwrap(), "mine");
+    assert!(errors("a-0") > 0.0 && errors("b-0") == 0.0);
+    assert_ne!(emulator.read("b-0", "proc/stat"), stat);
+
+    fs::rename(&ledger, &draft).unwrap();
+    wait_until("the node to recover", || error().is_null() && ledger.is_file());
 }
 
 #[test]

@@ -87,6 +87,9 @@ impl Nodes {
         planned.sort_unstable_by_key(|(member, _)| &member.host.node.name);
 
         let root = Root::open(&settings.root)?;
+        if !settings.uses_fuse {
+            Mount::clear_dead(&root)?;
+        }
         let mut gpus = planned.iter().filter_map(|(_, it)| it.devices().gpus.as_ref());
         library::install(&root, &settings, gpus.any(|it| matches!(it.board, Board::Nvidia(_))))?;
         let (earlier, now) = (Earlier::read(&root)?, time_of(Timestamp::now()));

@@ -77,6 +77,11 @@ impl Mount {
         Ok(Self { _session: session, path, _point: point })
     }
 
+    /// Removes what a killed process has left, for one that mounts nothing in its place.
+    pub fn clear_dead(root: &Root) -> Result<(), TreeError> {
+        MountPoint(root.clone()).clear().map_err(|cause| root.trouble(FUSE, cause))
+    }
+
     /// The folder that holds the nodes.
     pub fn path(&self) -> &Path {
         &self.path

@@ -19,7 +19,7 @@ use crate::{FUSE, Root};
 
 /// The mount point, which is cleared of dead mounts when this is dropped.
 #[derive(Debug)]
-pub(super) struct MountPoint(Root);
+pub(super) struct MountPoint(pub(super) Root);
 
 /// A dead mount that is kept for its views.
 pub(super) struct DeadMount(OwnedFd);
@@ -40,7 +40,7 @@ impl MountPoint {
         Ok((point, None))
     }
 
-    fn clear(&self) -> io::Result<()> {
+    pub(super) fn clear(&self) -> io::Result<()> {
         while self.is_dead() || self.has(&format!(" - tmpfs {SOURCE} ")) {
             detach(&self.0.path().join(FUSE))?;
         }
