@@ -41,6 +41,8 @@ fn the_spec_decides_what_is_emulated_and_a_run_replaces_the_base_load() {
     let applied = wait_for("the event in the run's log", || events_in(&log, "cap.applied").pop());
     assert_eq!(applied["node"], "cpu-0");
     assert_eq!(lab.post("/sim/v1/runs/current/finish", "").status, 200);
+    let files = [log, lab.path("runs/run/otlp/simulator.metrics.jsonl")];
+    valid_otlp(&files.map(|file| fs::read_to_string(file).unwrap()).concat());
     wait_until("the base load to be back", || package("utilization") > 0.9);
 
     mismatches_are_told_once(&lab);
