@@ -24,6 +24,11 @@ kwatt, where the trees are, and are given one node's.
 
 {{- $root := .Values.emulate.hostPath }}
 {{- $trees := .Values.emulate.fuse | ternary (print $root "/fuse") $root }}
+{{- $annotations := deepCopy ($agent.podAnnotations | default dict) }}
+{{- if .Values.emulate.fuse }}
+  {{- /* An agent's mounts end with kwatt's, so a new pod for kwatt needs new ones for them. */}}
+  {{- $_ := set $annotations "checksum/kwatt" (include (print .Template.BasePath "/deployment.yaml") . | sha256sum) }}
+{{- end }}
 {{- $url := printf "http://%s.%s.svc:%d" (include "kwatt.serviceName" .) .Release.Namespace (int .Values.service.port) }}
 {{- range $pool := .Values.cluster.spec.pools }}
 {{- if or (not $agent.pools) (has $pool.name $agent.pools) }}
@@ -70,7 +75,7 @@ spec:
   template:
     metadata:
       labels: {{ merge (dict "sim.joulie.io/node" $node) (include "kwatt.agentSelector" $ | fromYaml) ($agent.podLabels | default dict) | toJson }}
-      {{- with $agent.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{ toJson . }}
       {{- end }}
     spec:

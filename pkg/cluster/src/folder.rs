@@ -10,6 +10,7 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use kwatt_tree::{Mount, Root};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{During, if_found};
@@ -148,13 +149,20 @@ impl Folder {
         };
         process::all(record.entries.iter().rev().map(end)).and(agents)?;
         if record.has_trees {
-            if_found(fs::remove_dir_all(self.trees())).during_on("delete", &self.trees())?;
+            self.delete_trees()?;
         }
         for file in [self.kubeconfig(), self.url()] {
             if_found(fs::remove_file(&file)).during_on("delete", &file)?;
         }
         fs::remove_dir_all(self.private()).during_on("delete", &self.private())?;
         Ok(true)
+    }
+
+    fn delete_trees(&self) -> Result<()> {
+        let trees = self.trees();
+        let root = Root::open(&trees).during_on("delete", &trees)?;
+        Mount::clear_dead(&root).during_on("delete", &trees)?;
+        fs::remove_dir_all(&trees).during_on("delete", &trees)
     }
 
     fn read_record(&self) -> Result<Option<Record>> {

@@ -129,7 +129,7 @@ fn api_server_flags(address: SocketAddr, etcd_url: &str) -> String {
          --service-account-issuer=https://kubernetes.default.svc \
          --service-account-key-file=pki/apiserver.key \
          --service-account-signing-key-file=pki/apiserver.key \
-         --service-cluster-ip-range=10.96.0.0/16 \
+         --service-cluster-ip-range=10.96.0.0/16 --allow-privileged=true \
          --enable-admission-plugins=ExtendedResourceToleration,PodTolerationRestriction \
          --admission-control-config-file=admission.json \
          --disable-admission-plugins=TaintNodesByCondition",

@@ -16,6 +16,8 @@ pub(crate) fn lay_out(tree: &mut Builder, cpu: &Cpu, places: &[Place]) {
     tree.folder("", Device::Host)
         .verbatim("cpuinfo", cpu.cpuinfo.clone().unwrap_or_else(described));
     tree.folder("proc", Device::Host).counter("stat", Register::Stat);
+    // A container runtime mounts there, even if this is the container's /sys.
+    tree.folder("sys/fs/cgroup", Device::Host);
     let all = cpu_list(&(0..places.len()).collect::<Vec<_>>());
     tree.folder(CPUS, Device::Host)
         .fixed("online", &all)
