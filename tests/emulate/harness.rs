@@ -4,10 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::fs::{StatVfs, StatVfsMountFlags, statvfs};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(super) use crate::harness::*;
+
+const MEMORY: &str = "/dev/shm";
 
 /// A ClusterSpec with one node for each pair of a pool and a profile. The node of `a` is `a-0`.
 pub(super) fn spec(pools: &[(&str, &str)]) -> String {
@@ -27,7 +30,13 @@ pub(super) struct Root(TempDir);
 
 impl Root {
     pub(super) fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        // Some disks take half a minute to delete the many small files of a few trees.
+        let is_roomy = |space: StatVfs| {
+            space.f_bavail * space.f_frsize > 4 << 30
+                && !space.f_flag.contains(StatVfsMountFlags::NOEXEC)
+        };
+        let in_memory = statvfs(MEMORY).is_ok_and(is_roomy).then(|| tempfile::tempdir_in(MEMORY));
+        Self(in_memory.unwrap_or_else(tempfile::tempdir).unwrap())
     }
 
     pub(super) fn path(&self) -> &Path {

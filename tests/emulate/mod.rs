@@ -1,5 +1,8 @@
 //! Emulate mode, as agents and exporters meet it. These tests start from an [`Emulator`].
 
+mod clients;
+mod cluster;
+mod exec;
 mod exporters;
 mod faults;
 mod fuse;

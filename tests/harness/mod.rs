@@ -16,7 +16,7 @@ pub(crate) use lab::*;
 pub(crate) use otlp::valid_otlp;
 pub(crate) use process::*;
 pub(crate) use prometheus::Prometheus;
-pub(crate) use python::python;
+pub(crate) use python::{python, python_program};
 pub(crate) use server::{Launch, Server};
 
 /// Generous, because only a test that is failing ever waits this long.

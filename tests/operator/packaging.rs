@@ -1,6 +1,8 @@
 //! The Helm chart and the plain manifests. No kubelet runs here, so the chart's pod never starts:
 //! the test runs kwatt as that pod would, with its variables and its ServiceAccount's token.
 
+mod emulate;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -77,6 +79,17 @@ fn bad_values_are_refused_by_name() {
         ("state.existingClaim=mine", "state.enabled"),
         ("state.enabled=true,replicas=2", "ReadWriteMany"),
         ("auth.token=a,auth.existingSecret=b", "at most one"),
+        ("emulate.enabled=true,replicas=2", "one owner"),
+        ("emulate.hostPath=/var/../etc", "hostPath"),
+        ("emulate.tick=0s", "tick"),
+        ("emulate.exporters={kepler}", "exporters"),
+        ("agent.enabled=true,agent.image=mine", "emulate.enabled"),
+        ("emulate.enabled=true,agent.enabled=true", "agent.image"),
+        ("emulate.enabled=true,agent.enabled=true,agent.image=mine,agent.pools={tpu}", "cpu, gpu"),
+        (
+            "emulate.enabled=true,agent.enabled=true,agent.image=a,agent.mountAtSys=true",
+            "privileged",
+        ),
     ] {
         let failure = render(values).expect_err(values);
         // The first line repeats the command.
@@ -107,6 +120,7 @@ fn the_chart_installs_a_working_cluster() {
     it_follows_a_changed_spec(&lab);
     it_was_refused_nothing(kwatt);
 
+    emulate::agents_get_the_trees_of_their_nodes(&lab);
     joulies_values_and_odd_text_arrive_intact(&lab);
     the_plain_manifests_can_replace_the_release(&lab);
 }
