@@ -19,14 +19,12 @@ def read(file: Path) -> int:
 
 
 zones = sorted(Path("/host-sys/class/powercap").glob("intel-rapl:?"))
-packages = [
-    zone
-    for zone in zones
-    if (zone / "name").read_text().startswith("package") and (zone / LIMIT).exists()
-]
-for package in packages:
-    (package / LIMIT).write_text(str(int(WATTS * 1e6 / len(packages))))
-print(f"{NODE}: limited {len(packages)} packages", flush=True)
+packages = [zone for zone in zones if (zone / "name").read_text().startswith("package")]
+# AMD's packages only count.
+limits = [zone / LIMIT for zone in packages if (zone / LIMIT).exists()]
+for limit in limits:
+    limit.write_text(str(int(WATTS * 1e6 / len(limits))))
+print(f"{NODE}: limited {len(limits)} packages", flush=True)
 
 while True:
     began, before = time.monotonic(), [read(zone / "energy_uj") for zone in packages]
