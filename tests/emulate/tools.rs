@@ -23,7 +23,7 @@ fn in_both_modes(pools: &[(&str, &str)], check: fn(&Emulator)) {
 fn call(emulator: &Emulator, node: &str, line: &str) -> Command {
     let mut words = line.split(' ');
     let mut command = isolated(words.next().unwrap(), emulator.root.path());
-    command.env("PATH", emulator.path(node, "bin")).args(words);
+    command.env("PATH", emulator.root.path().join(node).join("bin")).args(words);
     command
 }
 

@@ -8,7 +8,7 @@ use kwatt_formats::InputError;
 use kwatt_hardware::spec::{POOL_LABEL, RACK_LABEL, ZONE_LABEL};
 use kwatt_model::{Celsius, Text, Time, Watts};
 use kwatt_physics::Host;
-use kwatt_tree::{Class, FileId, Files, Kind, Root, Trees};
+use kwatt_tree::{Class, FileId, Files, Kind, Root, TreeError, Trees};
 
 use super::{Node, Place, ledger_path};
 use crate::StartError;
@@ -16,6 +16,8 @@ use crate::journal::Earlier;
 use crate::ledger::{self, Marker, NodeLedger};
 
 const MARKER: &str = "state/hwemu.json";
+/// What never changes, and so is in a node's own folder with FUSE too.
+const LASTING: [&str; 4] = ["bin/", "cpuinfo", "dev/", "lib"];
 
 /// What all nodes are opened with.
 #[derive(Debug, Clone, Copy)]
@@ -73,11 +75,31 @@ impl Node {
                 node.resume(rendered.kept, has_totals);
             }
         }
+        if uses_fuse {
+            node.write_lasting_entries(root)?;
+        }
         // The journal knows a node by its ledger's start, so that is stored first.
         if had_fuse.is_none() || uses_fuse {
             ledger::write(root, &ledger_path(&node.name), &node.ledger())?;
         }
         Ok(node)
+    }
+
+    fn write_lasting_entries(&self, root: &Root) -> Result<(), TreeError> {
+        let entries = (0..).map(FileId).zip(&self.drivers.layout().entries);
+        for (id, entry) in
+            entries.filter(|(_, it)| LASTING.iter().any(|top| it.path.starts_with(top)))
+        {
+            let (path, mut text) = (format!("{}/{}", self.name, entry.path), String::new());
+            match &entry.kind {
+                Kind::Link(target) => root.link(&path, target)?,
+                Kind::File(file) if self.drivers.read(id, &mut text).is_ok() => {
+                    root.replace(&path, text.as_bytes(), file.mode)?;
+                }
+                Kind::File(_) | Kind::Folder => {}
+            }
+        }
+        Ok(())
     }
 
     /// Carries on from the text of its plain files. The journal is never behind their counters.
