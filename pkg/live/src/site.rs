@@ -17,6 +17,7 @@ mod work;
 use std::collections::{BTreeMap, VecDeque};
 
 use kwatt_engine::{ClusterSnapshot, Meter, World};
+use kwatt_model::names::is_dns_subdomain;
 use kwatt_model::{Span, Text, Tier, Time};
 use kwatt_physics::{Facility, Host};
 
@@ -206,7 +207,7 @@ impl Site {
     /// The node with this name, to read or to control. This is what makes nodes on demand.
     pub fn node<'a>(&'a mut self, name: &str) -> Result<NodeMut<'a>, Absent> {
         if !self.nodes.contains_key(name) {
-            let host = self.on_demand.as_ref().filter(|_| is_node_name(name));
+            let host = self.on_demand.as_ref().filter(|_| is_dns_subdomain(name));
             let mut host = host.ok_or(Absent::Unknown)?.clone();
             if self.nodes.len() >= Self::MOST_ON_DEMAND {
                 return Err(Absent::LimitReached);
@@ -330,13 +331,4 @@ impl Site {
     fn next_decision(&self) -> Option<Time> {
         self.tiers.as_ref()?.next_decision
     }
-}
-
-/// Whether Kubernetes would accept the name for a Node: a DNS subdomain by RFC 1123.
-fn is_node_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-            && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
 }

@@ -5,6 +5,7 @@
 mod behaviour;
 mod job;
 pub mod keys;
+pub mod names;
 mod node;
 mod placement;
 mod resources;

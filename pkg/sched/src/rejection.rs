@@ -1,5 +1,6 @@
 //! Why a job can never start.
 
+use kwatt_model::names::counted;
 use kwatt_model::{GpuOffer, JobKey, Resources, Text};
 
 /// Jobs that were turned away on arrival.
@@ -97,10 +98,6 @@ pub enum Unfit {
         /// How many members there are.
         size: usize,
     },
-}
-
-fn counted(count: u64, unit: &str) -> String {
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
 
 fn listed(request: &Resources, gpu_resource: &str) -> String {

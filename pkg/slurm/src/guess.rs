@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 use kwatt_formats::InputError;
+use kwatt_model::names::counted;
 use kwatt_model::{Bytes, Cores, Resources, Text};
 
 use crate::Host;
 use crate::host_list::{self, MOST_HOSTS, natural_order};
-use crate::notes::{Notes, counted};
+use crate::notes::Notes;
 use crate::sacct::Attempt;
 
 /// Nodes that all have the most cores that a job held of one, and each the most GPUs held of it.

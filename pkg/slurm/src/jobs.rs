@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use kwatt_formats::InputError;
+use kwatt_model::names::counted;
 use kwatt_model::slurm::{Site, Submission, Underway, Withdrawal};
 use kwatt_model::{Job, NodeId, Owner, Span, Text, Time, Watts};
 
@@ -20,7 +21,7 @@ use crate::conf::Policy;
 use crate::files::Files;
 use crate::machine::Machine;
 use crate::names::{Name, Names};
-use crate::notes::{Notes, counted};
+use crate::notes::Notes;
 use crate::sacct::{Accounting, Attempt, Limit, Stage, State};
 use route::Route;
 

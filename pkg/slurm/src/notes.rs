@@ -6,6 +6,7 @@ use std::fmt;
 use kwatt_formats::trace::Tally;
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::Text;
+use kwatt_model::names::counted;
 
 const MOST_ROWS_NAMED: usize = 100;
 const MOST_UNKNOWN_NAMED: usize = 10;
@@ -85,9 +86,4 @@ impl Notes {
         warnings.extend(self.warnings);
         warnings
     }
-}
-
-/// `1 job` or `2 jobs`.
-pub(crate) fn counted(count: u64, unit: &str) -> String {
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }

@@ -11,10 +11,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use jiff::tz::TimeZone;
 use kwatt_formats::InputError;
+use kwatt_model::names::counted;
 use kwatt_model::{Joules, Span, Time};
 
 use crate::names::{Name, Names};
-use crate::notes::{Notes, counted};
+use crate::notes::Notes;
 use crate::submit_line::{self, Request};
 use crate::table::{Row, Table};
 pub(crate) use attempt::{Attempt, Limit, Stage, State};

@@ -1,6 +1,7 @@
 //! The options of a run: as a user gives them, and with every default filled in.
 
 use kwatt_formats::{InputError, Variables};
+use kwatt_model::names::is_dns_label;
 use kwatt_model::{Labels, Span, keys};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -167,7 +168,7 @@ impl RunOptions {
                 word,
             )?,
             completion: variables.parse("SIM_WORKLOAD_COMPLETION", "kwok or delete", word)?,
-            namespace: text("SIM_WORKLOAD_NAMESPACE", NAMESPACE, is_namespace)?,
+            namespace: text("SIM_WORKLOAD_NAMESPACE", NAMESPACE, is_dns_label)?,
             node_selector: variables.parse(
                 "SIM_WORKLOAD_NODE_SELECTOR",
                 "key=value,...",
@@ -203,7 +204,7 @@ impl RunOptions {
         let engine = self.engine.or(usual.engine).unwrap_or(Engine::V1);
         let is_legacy = engine == Engine::Legacy;
         let namespace = self.namespace.clone().filter(|name| !name.is_empty()).or(usual.namespace);
-        if let Some(name) = namespace.as_ref().filter(|name| !is_namespace(name)) {
+        if let Some(name) = namespace.as_ref().filter(|name| !is_dns_label(name)) {
             return Err(refuse("namespace", name, NAMESPACE));
         }
         let job_ttl = self.job_ttl.as_deref().or(usual.job_ttl.as_deref()).unwrap_or("10m");
@@ -260,12 +261,6 @@ fn of_fake_nodes() -> Toleration {
 /// The variant that is spelled `text`.
 fn word<T: DeserializeOwned>(text: &str) -> Option<T> {
     serde_json::from_value(text.to_lowercase().into()).ok()
-}
-
-pub(crate) fn is_namespace(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-        && name.trim_matches('-') == name
 }
 
 fn is_create_limit(count: i64) -> bool {

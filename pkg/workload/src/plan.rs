@@ -10,10 +10,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use kwatt_formats::InputError;
+use kwatt_model::names::is_dns_label;
 use kwatt_model::{Demand, Job, Labels, PodTemplate, Resources, Span, Text, Time, Work};
 use serde::{Deserialize, Serialize};
 
-use crate::options::is_namespace;
 use crate::{Options, Owner};
 pub use batch::NodeShape;
 pub use manifest::{PodTag, RUN_LABEL};
@@ -236,7 +236,7 @@ impl Plan {
             }
             let (job, pod) = (self.job_of(index), &self.pods[index]);
             let namespace = self.namespace_of(job).to_owned();
-            if !is_namespace(&namespace) {
+            if !is_dns_label(&namespace) {
                 let source = format_args!("job {:?}", job.id);
                 return Err(InputError::field(
                     source,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use kwatt_formats::excerpt;
+use kwatt_model::names::{is_dns_label, is_dns_subdomain};
 use kwatt_model::{CpuClass, GpuClass, Labels};
 
 use super::{
@@ -169,9 +170,7 @@ fn label_value(path: impl Display, value: &str) -> Checked {
 /// The key of a label, an annotation or a taint.
 fn key(path: impl Display, key: &str, is_reserved: bool) -> Checked {
     let is_valid = match key.split_once('/') {
-        Some((domain, name)) => {
-            domain.len() <= 253 && domain.split('.').all(is_dns_label) && is_name(name)
-        }
+        Some((domain, name)) => is_dns_subdomain(domain) && is_name(name),
         None => is_name(key),
     };
     match (is_reserved, is_valid) {
@@ -187,8 +186,4 @@ fn is_name(text: &str) -> bool {
         && text.starts_with(is_alphanumeric)
         && text.ends_with(is_alphanumeric)
         && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
-}
-
-fn is_dns_label(text: &str) -> bool {
-    is_name(text) && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
 }

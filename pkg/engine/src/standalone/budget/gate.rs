@@ -208,15 +208,13 @@ impl Gate for Doorman<'_> {
             && later > step
         {
             let time_left = self.allowance.steps[later].from - self.now - tail;
-            let estimates_below = time_left.max(Span::ZERO).scaled(haste) + Span::MICROSECOND;
-            return Err(Denial::ForNow { estimates_below, due: Time::NEVER });
+            return Err(longer_than(time_left.max(Span::ZERO).scaled(haste)));
         }
         match self.allowance.reservation.1 {
             _ if self.allowance.booked_jobs == 0 => Ok(()),
             _ if price > self.allowance.headroom() => Err(self.put_off(price)),
             Some(kept) if price as u64 > kept.spare && self.now + length > kept.time => {
-                let estimates_below = (kept.time - self.now).scaled(haste) + Span::MICROSECOND;
-                Err(Denial::ForNow { estimates_below, due: Time::NEVER })
+                Err(longer_than((kept.time - self.now).scaled(haste)))
             }
             _ => Ok(()),
         }
@@ -249,8 +247,11 @@ impl Gate for Doorman<'_> {
         }
         let drop = excess.map(|index| self.allowance.steps[index].from + (Span::ZERO - tail));
         let deadline = drop.or(outlives.map(|kept| kept.time)).unwrap_or(self.now);
-        let in_time = (deadline.max(pace.on_at) - pace.on_at).scaled(haste);
-        let estimates_below = in_time + Span::MICROSECOND;
-        Err(Denial::ForNow { estimates_below, due: Time::NEVER })
+        Err(longer_than((deadline.max(pace.on_at) - pace.on_at).scaled(haste)))
     }
+}
+
+/// Denies a job that one with at most this estimate would be spared.
+fn longer_than(estimate: Span) -> Denial {
+    Denial::ForNow { estimates_below: estimate + Span::MICROSECOND, due: Time::NEVER }
 }

@@ -1,0 +1,21 @@
+//! Names and words that several crates check or write.
+
+/// Whether this is a label by RFC 1123, as Kubernetes wants for a namespace.
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_part(name)
+}
+
+/// Whether this is a subdomain by RFC 1123, as Kubernetes wants for a Node.
+pub fn is_dns_subdomain(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_part)
+}
+
+fn is_dns_part(part: &str) -> bool {
+    part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+        && !(part.is_empty() || part.starts_with('-') || part.ends_with('-'))
+}
+
+/// `1 node`, or `2 nodes`.
+pub fn counted(count: u64, unit: &str) -> String {
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+}
