@@ -45,7 +45,6 @@ pub fn exec(
         .env("LD_LIBRARY_PATH", prepend(view::LIBRARIES, &libraries))
         .env("HWEMU_SYS_ROOT", view::HOST_SYS)
         .env("HWEMU_STATE_ROOT", view::STATE)
-        .env("HWEMU_ROOTFS", "/")
         .env("NODE_NAME", name)
         .env("HOSTNAME", name)
         .exec();

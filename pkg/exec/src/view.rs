@@ -34,6 +34,8 @@ pub(crate) fn enter(node: &Node) -> Result<()> {
     for (folder, place) in [("sys", "/sys"), ("sys", HOST_SYS), ("state", STATE), ("bin", TOOLS)] {
         add_folder(&node.folder.join(folder), place)?;
     }
+    // With this beside their state, the tools know that they are not in an agent's image.
+    symlink(HOST_SYS, draft("/emu/sys")).map_err(cannot("make", "/emu/sys"))?;
     add_folder(&node.libraries, LIBRARIES)?;
     add_folder(&node.folder.join("proc"), "/emu/proc")?;
     bind(&node.folder.join("cpuinfo"), &draft("/proc/cpuinfo"))?;
