@@ -29,8 +29,6 @@ LEAST_FUSE_GAIN = 50
 MOST_TOOL_CALL_S = 0.020
 TOOL_CALLS = 51
 ROOM_NEEDED = 2 << 30
-WARM_UP_TICKS = 2
-PLAIN_INTERVAL_S = 3
 POLL_S = 0.05
 WORKERS = min(len(os.sched_getaffinity(0)), 12)
 
@@ -74,7 +72,9 @@ class Server:
 
 
 @contextmanager
-def serve(kwatt: Path, root: Path, profile: str, nodes: int, *flags: str) -> Iterator[Server]:
+def serve(
+    kwatt: Path, root: Path, profile: str, nodes: int, *flags: str, interval_s: float = 1
+) -> Iterator[Server]:
     spec, log = root.with_suffix(".json"), root.with_suffix(".log")
     pools = [{"name": "n", "profile": profile, "count": nodes}]
     document = {"apiVersion": "sim.joulie.io/v1alpha1", "kind": "ClusterSpec"}
@@ -87,7 +87,7 @@ def serve(kwatt: Path, root: Path, profile: str, nodes: int, *flags: str) -> Ite
         "PATH": os.environ["PATH"],
         "SIM_DEBUG_PERSIST_DIR": str(root.with_suffix(".debug")),
         "SIM_EMULATE_WORKERS": str(WORKERS),
-        "SIM_EMULATE_TICK": "1s" if "--fuse" in flags else f"{PLAIN_INTERVAL_S}s",
+        "SIM_EMULATE_TICK": f"{interval_s:.3f}s",
     }
     began = time.monotonic()
     with log.open("w") as file, subprocess.Popen(command, env=variables, stderr=file) as process:
@@ -146,13 +146,18 @@ def replace_copies(loop: Path, paths: list[str], root: Path, copies: Path) -> fl
 def bench_plain(kwatt: Path, loop: Path, root: Path, nodes: int, rounds: int) -> list[Line]:
     ticks_s, loops_s, counts, needless = [], [], [], 0
     dice = random.Random(1)
-    with serve(kwatt, root, XEON_8260, nodes) as server:
-        render_s, seq = server.ready_s, server.tick_after(WARM_UP_TICKS)["seq"]
+    with serve(kwatt, root, XEON_8260, nodes, interval_s=3600) as server:
+        render_s, began = server.ready_s, time.monotonic()
+        server.change_loads(nodes, dice)
+        # There has to be time for a tick and for new loads. The first tick writes the most.
+        interval_s = 1 + 2 * (server.tick_after(0)["seconds"] + time.monotonic() - began)
+    with serve(kwatt, root, XEON_8260, nodes, interval_s=interval_s) as server:
+        resume_s, seq = server.ready_s, server.tick_after(1)["seq"]
         with server.paused():
             watch, is_comparable = Watch(root), False
-        for _ in range(5 * rounds):
+        for _ in range(2 * rounds + 3):
             tick = server.tick_after(seq)
-            next_tick = time.monotonic() - tick["seconds"] - 2 * POLL_S + PLAIN_INTERVAL_S
+            next_tick = time.monotonic() - tick["seconds"] - 2 * POLL_S + interval_s
             server.change_loads(nodes, dice)
             is_alone = server.tick_after(0)["seq"] == seq + 1
             # It must stand still while the files are compared, and not compete with the loop.
@@ -169,9 +174,7 @@ def bench_plain(kwatt: Path, loop: Path, root: Path, nodes: int, rounds: int) ->
             if len(ticks_s) == rounds:
                 break
         else:
-            raise RunFailed("this machine is too slow to change the loads between two ticks")
-    with serve(kwatt, root, XEON_8260, nodes) as server:
-        resume_s = server.ready_s
+            raise RunFailed("this machine is too busy to change the loads between two ticks")
     tick_s, loop_s = statistics.median(ticks_s), statistics.median(loops_s)
     tick_figure = f"{tick_s * 1e3:.1f} ms, {tick_s / loop_s:.2f}x the loop's {loop_s * 1e3:.1f} ms"
     files_figure = f"{statistics.median_low(counts):,} of {len(watch.seen):,}"
@@ -186,7 +189,6 @@ def bench_plain(kwatt: Path, loop: Path, root: Path, nodes: int, rounds: int) ->
 def bench_fuse(kwatt: Path, root: Path, nodes: int, rounds: int) -> list[Line]:
     ticks_s, dice = [], random.Random(1)
     with serve(kwatt, root, XEON_8260, nodes, "--fuse") as server:
-        server.tick_after(WARM_UP_TICKS)
         for _ in range(rounds):
             server.change_loads(nodes, dice)
             ticks_s.append(server.tick_after(server.tick_after(0)["seq"])["seconds"])
