@@ -1,5 +1,7 @@
 //! How a job uses the hardware that it holds.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
 
 /// What limits a job's CPU work.
@@ -76,6 +78,18 @@ impl GpuClass {
     }
 }
 
+/// Stands for the name of a fitted response to GPU caps, in less room than the name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ResponseId(NonZeroU32);
+
+impl ResponseId {
+    /// That of `name`: its FNV-1a hash.
+    pub fn of(name: &str) -> Self {
+        let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+        Self(NonZeroU32::new(name.bytes().fold(0x811c_9dc5, step)).unwrap_or(NonZeroU32::MIN))
+    }
+}
+
 /// How a job loads its hardware and suffers from a cap. Every number lies in [0, 1].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Behaviour {
@@ -100,6 +114,9 @@ pub struct Behaviour {
     /// The share of its GPU work that is transfers between its GPUs, on hardware that models them.
     #[serde(default)]
     pub peer_intensity: f64,
+    /// What replaces its GPU class and utilisation, on whole GPUs that have a response of this name.
+    #[serde(default)]
+    pub gpu_response: Option<ResponseId>,
 }
 
 impl Behaviour {
@@ -116,6 +133,7 @@ impl Behaviour {
         cpu_sensitivity: 1.0,
         gpu_sensitivity: 1.0,
         peer_intensity: 0.0,
+        gpu_response: None,
     };
 
     /// The figures of a job that names its classes and nothing more.
@@ -147,6 +165,7 @@ impl Behaviour {
             cpu_sensitivity: 1.0,
             gpu_sensitivity: 1.0,
             peer_intensity: 0.0,
+            gpu_response: None,
         }
     }
 }

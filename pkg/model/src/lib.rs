@@ -17,7 +17,7 @@ mod time;
 mod units;
 mod wait;
 
-pub use behaviour::{Behaviour, CpuClass, GpuClass};
+pub use behaviour::{Behaviour, CpuClass, GpuClass, ResponseId};
 pub use job::{
     Demand, Draw, Ending, Gang, Intent, Job, JobKey, Memory, Owner, PodRequest, PodTemplate, Tasks,
     Text, Work,

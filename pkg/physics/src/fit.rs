@@ -13,13 +13,12 @@ impl Hardware {
     /// The utilisation at which `cpus` of this node's CPUs, as a share, and so many of its `gpus`
     /// come nearest to drawing `power` without a cap, for work like `job`.
     pub fn utilization_at(&self, power: Watts, cpus: f64, gpus: f64, job: &Behaviour) -> f64 {
-        let Behaviour { gpu_class: class, memory_intensity, io_intensity, cpu_feed, .. } = *job;
+        let Behaviour { memory_intensity, io_intensity, .. } = *job;
         let excess = |utilization| {
             let mut drawn =
                 self.cpu.natural(CpuLoad { utilization, memory_intensity, io_intensity }) * cpus;
             if gpus > 0.0 {
-                let load = GpuLoad { utilization, class, memory_intensity, cpu_feed };
-                drawn += self.gpu.natural(load) * gpus;
+                drawn += self.gpu.natural(GpuLoad::of(job, utilization)) * gpus;
             }
             (drawn - power).0
         };

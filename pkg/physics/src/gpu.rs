@@ -1,11 +1,11 @@
 //! GPU board power and throughput.
 
-use kwatt_model::{GpuClass, Span, Watts};
+use kwatt_model::{Behaviour, GpuClass, ResponseId, Span, Watts};
 use serde::{Deserialize, Serialize};
 
 use crate::device::{Point, Silicon, derating};
 use crate::lag::Lag;
-use crate::{DataPath, GpuControls, GpuModel, Onset, Thermal};
+use crate::{CapResponse, DataPath, GpuControls, GpuModel, Onset, Thermal};
 
 /// Below this utilisation, a board that is left to itself switches its idle parts off.
 const NEARLY_IDLE: f64 = 0.05;
@@ -21,9 +21,19 @@ pub struct GpuLoad {
     pub memory_intensity: f64,
     /// How much the work depends on the CPU to feed it.
     pub cpu_feed: f64,
+    /// What replaces all this while there is any load, if the board has it.
+    #[serde(default)]
+    pub response: Option<ResponseId>,
 }
 
 impl GpuLoad {
+    /// Work like that of `job`, at this utilisation.
+    #[inline]
+    pub fn of(job: &Behaviour, utilization: f64) -> Self {
+        let Behaviour { gpu_class: class, memory_intensity, cpu_feed, gpu_response, .. } = *job;
+        Self { utilization, class, memory_intensity, cpu_feed, response: gpu_response }
+    }
+
     /// The share of the work that is arithmetic. The rest is memory traffic.
     fn compute_share(self) -> f64 {
         let base = match self.class {
@@ -41,6 +51,9 @@ impl GpuModel {
     /// What `load` draws without a cap.
     #[inline]
     pub fn natural(&self, load: GpuLoad) -> Watts {
+        if let Some(response) = self.response_to(load) {
+            return response.natural.max(self.idle);
+        }
         let (busy, compute) = (load.utilization, load.compute_share());
         let shape = compute * busy.powf(1.02) + (1.0 - compute) * memory_shape(busy);
         self.idle + (self.peak - self.idle).max(Watts::ZERO) * shape
@@ -57,6 +70,11 @@ impl GpuModel {
         let mut gpu = Gpu { cap: Lag::resting_at(cap.0), ..Gpu::idle(self) };
         gpu.set_load(self, load);
         gpu.point(self, Span::ZERO, 0.0).pace
+    }
+
+    #[inline]
+    fn response_to(&self, load: GpuLoad) -> Option<&CapResponse> {
+        self.responses.get(&load.response.filter(|_| load.utilization > 0.0)?)
     }
 }
 
@@ -102,7 +120,7 @@ impl Gpu {
 
     pub(crate) fn clock_under_cap(&self, model: &GpuModel) -> f64 {
         let [cap, _] = self.caps(model);
-        self.paces(model, cap).0
+        self.under(model, cap).1.0
     }
 
     #[inline]
@@ -112,14 +130,18 @@ impl Gpu {
         }
     }
 
-    /// How fast arithmetic and memory traffic go under `cap`.
-    fn paces(&self, model: &GpuModel, cap: Watts) -> (f64, f64) {
+    /// The power under `cap`, and how fast arithmetic and memory traffic go there.
+    #[inline]
+    fn under(&self, model: &GpuModel, cap: Watts) -> (Watts, (f64, f64)) {
+        if let Some((power, pace)) = model.response_to(self.load).map(|it| it.under(cap)) {
+            return (power, (pace, pace));
+        }
         if cap >= self.natural {
-            return (1.0, 1.0);
+            return (self.natural, (1.0, 1.0));
         }
         let granted = cap / self.natural;
         let memory = 1.0 - model.memory_epsilon * (1.0 - granted).powf(model.memory_gamma);
-        (granted.powf(model.compute_gamma), memory)
+        (cap, (granted.powf(model.compute_gamma), memory))
     }
 
     fn throughput(&self, (arithmetic, memory): (f64, f64)) -> f64 {
@@ -133,12 +155,11 @@ impl Gpu {
             return Point { power: model.idle, pace: 0.0 };
         }
         let (clocks, clock) = (&model.clocks, controls.clock.clamp(0.0, 1.0));
-        let (arithmetic, memory) = self.paces(model, cap);
+        let (capped, (arithmetic, memory)) = self.under(model, cap);
         let scaled = |power: Watts, by: f64| {
             model.idle + (power - model.idle).max(Watts::ZERO) * by.min(1.0).powf(clocks.beta)
         };
-        let mut power =
-            scaled(self.natural.min(cap), clock / arithmetic).min(scaled(self.natural, clock));
+        let mut power = scaled(capped, clock / arithmetic).min(scaled(self.natural, clock));
         if self.load.utilization < NEARLY_IDLE {
             power += clocks.held_path * f64::from(controls.data_path == DataPath::High);
             power += clocks.ungated * f64::from(controls.gating_is_off);
@@ -169,8 +190,10 @@ impl Silicon for Gpu {
         let cap = Watts(self.cap.after(ahead, model.cap.settling));
         let Point { power, pace } = match &self.controls {
             Some(controls) => self.clocked(model, cap, controls),
-            None if cap >= self.natural => Point { power: self.natural, pace: 1.0 },
-            None => Point { power: cap, pace: self.throughput(self.paces(model, cap)) },
+            None => match self.under(model, cap) {
+                (power, (1.0, 1.0)) => Point { power, pace: 1.0 },
+                (power, paces) => Point { power, pace: self.throughput(paces) },
+            },
         };
         Point { power: (power * derating(throttle)).max(model.idle), pace: pace * (1.0 - throttle) }
     }

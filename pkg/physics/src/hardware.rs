@@ -1,11 +1,12 @@
 //! The one description of a node's hardware. Labels, class files and profiles all resolve to it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kwatt_model::{Celsius, Node, Span, Watts};
+use kwatt_model::{Celsius, Node, ResponseId, Span, Watts};
 
 use crate::device::derating;
-use crate::{Governor, PeerLink, Pstates, Scaling, Sleep};
+use crate::{CapResponse, Governor, PeerLink, Pstates, Scaling, Sleep};
 
 /// A node together with its hardware.
 #[derive(Debug, Clone, PartialEq)]
@@ -125,6 +126,8 @@ pub struct GpuModel {
     pub clocks: GpuClocks,
     /// Its link to the node's other GPUs. Without one, transfers cost nothing.
     pub peer_link: Option<PeerLink>,
+    /// The workloads that have been measured on it.
+    pub responses: BTreeMap<ResponseId, CapResponse>,
 }
 
 /// How a GPU responds to clocks that a driver has set. Left to itself, it feels none of this.
@@ -354,6 +357,7 @@ impl Default for GpuModel {
                 ungated: Watts::ZERO,
             },
             peer_link: None,
+            responses: BTreeMap::new(),
         }
     }
 }

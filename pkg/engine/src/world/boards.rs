@@ -108,9 +108,9 @@ impl Boards {
                 };
                 if grant.units > board.leading_units {
                     board.leading_units = grant.units;
-                    board.load.class = tenant.behaviour.gpu_class;
-                    board.load.memory_intensity = tenant.behaviour.memory_intensity;
-                    board.load.cpu_feed = tenant.behaviour.cpu_feed;
+                    board.load = GpuLoad::of(&tenant.behaviour, board.load.utilization);
+                    // A response is measured on a board that does nothing else.
+                    board.load.response.take_if(|_| self.sharing != GpuSharing::Whole);
                 }
             }
         }

@@ -37,6 +37,7 @@ const TRAINING: GpuLoad = GpuLoad {
     class: GpuClass::ComputeBound,
     memory_intensity: 0.4,
     cpu_feed: 0.3,
+    response: None,
 };
 
 fn busy(utilization: f64) -> CpuLoad {

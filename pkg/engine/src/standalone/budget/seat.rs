@@ -53,10 +53,10 @@ impl Claim {
         let gpus = f64::from(share.gpus) / f64::from(sharing.units_per_device());
         let gpus = gpus.min(hardware.gpu_count.into());
         let fitted = watts.map(|watts| utilization_for(hardware, watts, cpus, gpus, job));
-        let Behaviour { gpu_class: class, memory_intensity, io_intensity, cpu_feed, .. } = *job;
+        let Behaviour { memory_intensity, io_intensity, .. } = *job;
         let utilization = fitted.unwrap_or(job.cpu_utilization) * cpus;
         let busy = fitted.unwrap_or(job.gpu_utilization);
-        let gpu_load = GpuLoad { utilization: busy, class, memory_intensity, cpu_feed };
+        let gpu_load = GpuLoad::of(job, busy);
         let whole = gpus.ceil() as u32;
         let (boards, each_board) = match sharing {
             _ if whole == 0 => (0, Watts::ZERO),
@@ -159,8 +159,7 @@ impl Seat {
     /// The most times longer than at full speed that a job takes here.
     pub(super) fn stretch(&self, host: &Host, job: &Behaviour, has_gpus: bool) -> f64 {
         let (hardware, (clock, gpu_cap)) = (&*host.hardware, self.slowest);
-        let Behaviour { gpu_class: class, memory_intensity, cpu_feed, .. } = *job;
-        let load = GpuLoad { utilization: 1.0, class, memory_intensity, cpu_feed };
+        let load = GpuLoad::of(job, 1.0);
         let throughput = if has_gpus { hardware.gpu.throughput_under(load, gpu_cap) } else { 1.0 };
         // A recorded job's load is fitted, and may be full.
         let job = Behaviour { cpu_utilization: 1.0, ..*job };

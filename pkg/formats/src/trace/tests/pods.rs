@@ -64,6 +64,7 @@ fn a_profile_overrides_what_is_typical() {
         cpu_feed: 1.0,
         gpu_sensitivity: 0.5,
         peer_intensity: 0.4,
+        gpu_response: None,
         ..typical
     };
     assert_eq!(job.behaviour, expected);

@@ -1,0 +1,1 @@
+//! Scenarios: what a policy must do, and whether it did.
