@@ -57,7 +57,7 @@ pub(crate) fn name(value: &Value) -> Option<String> {
 }
 
 /// The parser's complaint with its column. The caller knows the line better.
-pub(crate) fn not_json(error: &serde_json::Error) -> Problem {
+pub fn not_json(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     format!("bad JSON at column {}: {cause}", error.column())

@@ -13,12 +13,13 @@ pub mod quantity;
 pub mod run_times;
 pub mod selector;
 pub mod series;
-mod table;
+pub mod table;
 pub mod text;
 pub mod trace;
 mod variables;
 pub mod yaml;
 
 pub use error::{InputError, excerpt};
+pub use json::not_json;
 pub use table::Readings;
 pub use variables::Variables;

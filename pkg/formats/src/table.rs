@@ -5,6 +5,7 @@
 
 mod date;
 mod loose;
+mod measure;
 mod number;
 mod record;
 
@@ -19,8 +20,9 @@ use crate::{InputError, excerpt};
 pub use date::Readings;
 pub(crate) use date::offset;
 use date::{DayOrder, WrittenDate};
+pub use measure::{Amount, Measure, Measured};
 use number::Numbers;
-pub(crate) use number::Precision;
+pub use number::Precision;
 use record::Record;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -29,16 +31,16 @@ const LONGEST_HEADER: usize = 1 << 16;
 pub(crate) const SECONDS: [&str; 5] = ["", "s", "sec", "secs", "seconds"];
 
 /// The names of a table's columns.
-pub(crate) struct Header(Vec<String>);
+pub struct Header(Vec<String>);
 
 impl Header {
     /// Whether a column has one of these names.
-    pub(crate) fn has(&self, aliases: &[&str]) -> bool {
+    pub fn has(&self, aliases: &[&str]) -> bool {
         aliases.iter().any(|alias| self.positions(alias).next().is_some())
     }
 
     /// The names as they are written.
-    pub(crate) fn names(&self) -> &[String] {
+    pub fn names(&self) -> &[String] {
         &self.0
     }
 
@@ -57,11 +59,11 @@ pub(crate) fn is_date(text: &str) -> bool {
 }
 
 /// A column that a table is known to have.
-#[derive(Clone, Copy)]
-pub(crate) struct Column(usize);
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Column(usize);
 
 /// A cursor over the rows of a table. It starts on the header.
-pub(crate) struct Table {
+pub struct Table {
     lines: Lines,
     record: Record,
     header: Header,
@@ -74,7 +76,7 @@ pub(crate) struct Table {
 
 impl Table {
     /// The table under the first row that `is_header` accepts, if one is near the top.
-    pub(crate) fn find(
+    pub fn find(
         mut lines: Lines,
         is_header: fn(&Header) -> bool,
     ) -> Result<Option<Self>, InputError> {
@@ -104,17 +106,18 @@ impl Table {
         Ok(None)
     }
 
-    pub(crate) fn header(&self) -> &Header {
+    /// The names of its columns.
+    pub fn header(&self) -> &Header {
         &self.header
     }
 
     /// The column of the name at this position of the header.
-    pub(crate) fn column_at(&self, position: usize) -> Column {
+    pub fn column_at(&self, position: usize) -> Column {
         Column(position)
     }
 
     /// The column with the first of these names that the header has.
-    pub(crate) fn column(&self, aliases: &[&str]) -> Result<Option<Column>, InputError> {
+    pub fn column(&self, aliases: &[&str]) -> Result<Option<Column>, InputError> {
         for alias in aliases {
             let mut positions: Vec<_> = self.header.positions(alias).collect();
             // The exact spelling wins over looser ones.
@@ -139,7 +142,7 @@ impl Table {
     }
 
     /// The same, for a column that must be there.
-    pub(crate) fn required_column(&self, aliases: &[&str]) -> Result<Column, InputError> {
+    pub fn required_column(&self, aliases: &[&str]) -> Result<Column, InputError> {
         self.column(aliases)?.ok_or_else(|| {
             self.error(format_args!("the header has no column {}", aliases.join(" or ")))
         })
@@ -159,7 +162,7 @@ impl Table {
     }
 
     /// Moves to the next row that is not empty, if there is one.
-    pub(crate) fn advance(&mut self) -> Result<bool, InputError> {
+    pub fn advance(&mut self) -> Result<bool, InputError> {
         while self.read_record()? {
             if self.record.cells().all(|cell| cell.is_empty()) {
                 continue;
@@ -179,17 +182,17 @@ impl Table {
     }
 
     /// A cell of the present row, trimmed.
-    pub(crate) fn text(&self, column: Column) -> Cow<'_, str> {
+    pub fn text(&self, column: Column) -> Cow<'_, str> {
         self.record.cell(column.0)
     }
 
     /// The column, if there is one and its cell is not empty.
-    pub(crate) fn filled(&self, column: Option<Column>) -> Option<Column> {
+    pub fn filled(&self, column: Option<Column>) -> Option<Column> {
         column.filter(|&column| !self.text(column).is_empty())
     }
 
     /// A cell as a finite number, or `None` if it is something else.
-    pub(crate) fn number(
+    pub fn number(
         &mut self,
         column: Column,
         precision: Precision,
@@ -254,17 +257,17 @@ impl Table {
     }
 
     /// The line on which the present row begins.
-    pub(crate) fn line(&self) -> u64 {
+    pub fn line(&self) -> u64 {
         self.record.line()
     }
 
     /// A problem with the present row.
-    pub(crate) fn error(&self, problem: impl fmt::Display) -> InputError {
+    pub fn error(&self, problem: impl fmt::Display) -> InputError {
         InputError::new(self.lines.source(), problem).at_line(self.record.line())
     }
 
     /// A cell of the present row that holds something it should not.
-    pub(crate) fn bad_cell(&self, column: Column, expected: &str) -> InputError {
+    pub fn bad_cell(&self, column: Column, expected: &str) -> InputError {
         InputError::field(
             self.lines.source(),
             &self.header.0[column.0],

@@ -47,7 +47,7 @@ pub(crate) fn read_at_most(source: &Source, limit: usize) -> Result<String, Inpu
 }
 
 /// Whether two names differ at most in letter case, blanks and punctuation.
-pub(crate) fn is_same_name(one: &str, other: &str) -> bool {
+pub fn is_same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kwatt_formats::text::read_to_string;
 use kwatt_formats::{InputError, Variables, selector};
 use kwatt_model::{Celsius, Cores, Labels, Selector};
-use kwatt_physics::{Facility, Host};
+use kwatt_physics::{Facility, Hardware, Host};
 
 use crate::annotations::{GPUS, INLET_OFFSET, PROFILE};
 use crate::catalog::Catalog;
@@ -22,7 +22,7 @@ use crate::settings::Settings;
 use crate::shape::{self, NodeShape};
 use crate::spec::{API_VERSION, KIND};
 use crate::yaml::{Document, Value};
-use crate::{facility, inventory, node_list, spec};
+use crate::{Devices, facility, inventory, node_list, spec};
 
 /// Tells what hardware a node has. It holds the catalog, the classes, the model's variables, the
 /// profiles and the node selector.
@@ -141,7 +141,7 @@ impl Resolver {
     }
 
     /// A host for each of the `nodes` that `source` lists, in their order and without taints. Equal
-    /// nodes share one [`Hardware`](kwatt_physics::Hardware).
+    /// nodes share one [`Hardware`].
     ///
     /// A `profile` gives the power of every node. Its GPUs stand in for those that the nodes state,
     /// and every node has them if none states any.
@@ -155,6 +155,17 @@ impl Resolver {
             self.profile(name, |known| InputError::field(source, "the profile", name, known))
         };
         shape::hosts(self, source, nodes.into_iter().collect(), profile.map(named).transpose()?)
+    }
+
+    /// All that a profile says of its hardware, even a virtual machine's. Errors name `source`.
+    pub fn described(
+        &self,
+        source: &str,
+        name: &str,
+    ) -> Result<(Arc<Hardware>, Arc<Devices>), InputError> {
+        let refuse = |known: &str| InputError::field(source, "the profile", name, known);
+        let profile = self.any_profile(name, refuse)?;
+        Ok((profile.host().hardware, profile.devices(None)))
     }
 
     /// Reads an inventory, a ClusterSpec, a SimGrid platform, a `slurm.conf` or an openb node list.

@@ -65,6 +65,15 @@ impl GpuModel {
         self.idle + (self.peak - self.idle).max(Watts::ZERO) * busy.max(memory_shape(busy))
     }
 
+    /// The lowest cap that `load` keeps to, and the most that it draws under any.
+    #[inline]
+    pub fn bounds(&self, load: GpuLoad) -> (Watts, Watts) {
+        match self.response_to(load) {
+            Some(response) => (response.floor, response.most().max(self.idle)),
+            None => (Watts::ZERO, self.natural(load)),
+        }
+    }
+
     /// The share of its work that `load` gets done under `cap`.
     pub fn throughput_under(&self, load: GpuLoad, cap: Watts) -> f64 {
         let mut gpu = Gpu { cap: Lag::resting_at(cap.0), ..Gpu::idle(self) };

@@ -4,8 +4,10 @@ use kwatt_model::BadValue;
 
 /// What a column usually holds, which decides whether `1.200` is in doubt.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Precision {
+pub enum Precision {
+    /// Counts.
     Whole,
+    /// Measurements.
     Fractional,
 }
 

@@ -3,6 +3,7 @@
 mod clocks;
 mod gpus;
 mod library;
+mod measured;
 mod power;
 mod schema;
 mod shape;

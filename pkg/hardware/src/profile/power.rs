@@ -4,7 +4,7 @@ use kwatt_formats::InputError;
 use kwatt_model::{Span, Watts};
 use kwatt_physics::{CapRange, CpuModel, Defaulted, GpuModel, Hardware, Rating};
 
-use super::clocks;
+use super::{clocks, measured};
 use crate::catalog::Catalog;
 use crate::facts::Facts;
 use crate::model::Model;
@@ -25,15 +25,6 @@ pub(super) fn hardware(
     let model = Model::new(catalog, settings, facts);
     let Hardware { cpu, mut gpu, gpu_count, mut identity, .. } = model.hardware();
     let sockets = facts.sockets.unwrap_or(cpu.sockets);
-    let mut cpu = CpuModel { sockets, curve: Vec::new(), ..cpu };
-    identity.cpu_curve_source = read_load(root, &mut cpu)?;
-    read_clocks(root, &mut cpu)?;
-    read_cap(root, &mut cpu)?;
-    cpu.scaling = Some(clocks::scaling(root, &cpu, facts.cores().floor())?.into());
-    if let Some(settling) = settings.get(Number::CpuSettling) {
-        cpu.cap.settling = milliseconds(settling);
-    }
-
     let name = format!("profile:{}", root.get("name").text()?);
     if gpu_count > 0 {
         gpu = read_gpu(root, &gpu)?;
@@ -43,14 +34,29 @@ pub(super) fn hardware(
         identity.gpu_product = listed.map_or(facts.gpu_model, |gpu| &gpu.key).to_owned();
         identity.gpu_provenance.clone_from(&name);
     }
+    let dram = watts(root, "physics.dram.wattsPerSocket")?.unwrap_or_default() * f64::from(sockets);
+    let platform = dram + watts(root, "physics.platform.otherW")?.unwrap_or_default();
+
+    let mut cpu = CpuModel { sockets, curve: Vec::new(), ..cpu };
+    let rest = platform + gpu.idle * f64::from(gpu_count);
+    identity.cpu_curve_source = read_load(root, &mut cpu, rest)?;
+    read_clocks(root, &mut cpu)?;
+    read_cap(root, &mut cpu)?;
+    cpu.scaling = Some(clocks::scaling(root, &cpu, facts.cores().floor())?.into());
+    if cpu.is_governed() && root.get("physics.cpu.model").text()? == "curve" {
+        let expected = "performance, as a measured curve includes what the governor does";
+        return Err(root.get("cpufreq.governor").refuse(expected));
+    }
+    if let Some(settling) = settings.get(Number::CpuSettling) {
+        cpu.cap.settling = milliseconds(settling);
+    }
+
     (identity.class, identity.cpu_provenance) = (name.clone(), name);
     identity.cpu_proxy_from.clear();
     identity.cpu_driver = root.get("cpufreq.driver").text()?.to_owned();
     identity.cpu_socket_cap = Watts(cpu.cap.max.0 / f64::from(sockets));
     identity.defaulted = Defaulted::default();
 
-    let dram = watts(root, "physics.dram.wattsPerSocket")?.unwrap_or_default() * f64::from(sockets);
-    let platform = dram + watts(root, "physics.platform.otherW")?.unwrap_or_default();
     let mut hardware =
         model.cooled(Hardware { cpu, gpu, gpu_count, platform, sleep: None, identity });
     (hardware.cpu.thermal.throttle, hardware.gpu.thermal.throttle) = (None, None);
@@ -60,14 +66,21 @@ pub(super) fn hardware(
     Ok(hardware)
 }
 
-/// Reads how power follows load, and gives the source of the curve if there is one.
-fn read_load(root: &Field<'_>, cpu: &mut CpuModel) -> Result<String, InputError> {
+/// Reads how power follows load, and gives the source of the curve if there is one. The `rest`
+/// is what a node without GPU work draws besides its packages.
+fn read_load(root: &Field<'_>, cpu: &mut CpuModel, rest: Watts) -> Result<String, InputError> {
     let (physics, sockets) = (root.get("physics.cpu"), f64::from(cpu.sockets));
     cpu.alpha = physics.get("alphaUtil").figure()?.unwrap_or(cpu.alpha);
     cpu.beta = physics.get("betaFreq").figure()?.unwrap_or(cpu.beta);
     cpu.speed = physics.get("speed").figure()?.unwrap_or(cpu.speed);
     cpu.floor = watts(root, "physics.rapl.floorW")?.unwrap_or_default() * sockets;
-    if physics.get("model").text()? == "catalog-curve" {
+    let model = physics.get("model").text()?;
+    if model == "curve" {
+        cpu.curve = measured::package_curve(&physics.get("curve"), rest)?;
+        (cpu.idle, cpu.peak) = (cpu.curve[0].power, cpu.full_load());
+        return Ok(format!("profile:{}", root.get("name").text()?));
+    }
+    if model == "catalog-curve" {
         // A replaced catalog must not change what a profile means.
         let (catalog, name) = (Catalog::built_in()?, root.get("cpu.modelName"));
         let listed = catalog.cpus.find(name.text()?);
@@ -195,6 +208,7 @@ fn read_gpu(root: &Field<'_>, base: &GpuModel) -> Result<GpuModel, InputError> {
         window: span(&physics, "telemetryWindowMS")?.unwrap_or(base.window),
         speed: figure("speed")?.unwrap_or(base.speed),
         clocks: clocks::gpu_clocks(&physics, base.clocks)?,
+        responses: measured::responses(&physics.get("responses"))?,
         ..base.clone()
     })
 }

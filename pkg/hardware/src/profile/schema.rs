@@ -1,5 +1,6 @@
 //! Every key of a profile, schema version 1.
 
+use super::measured::{LOSS, PERCENT};
 use super::shape::Shape::{
     self, Figure, Free, Labels, List, Named, PciCode, Quantity, Record, Setting, Switch, Text, Word,
 };
@@ -146,7 +147,8 @@ const DPM: Shape = record! {
 
 const PHYSICS: Shape = record! {
     cpu: record! {
-        model: Word(&["analytic", "catalog-curve"]), idlePkgW: WATTS, maxPkgW: WATTS,
+        model: Word(&["analytic", "catalog-curve", "curve"]), idlePkgW: WATTS, maxPkgW: WATTS,
+        curve: List(&record! { loadPct: Figure(PERCENT), serverW: Figure(Range::WATTS) }),
         alphaUtil: FACTOR, betaFreq: FACTOR, knee: SHARE, freqRampMS: MILLISECONDS,
         coreFraction: SHARE, idleGovernorDeltaW: Figure(Range::new(-1e6, 1e6)), eppGain: AMOUNT,
         eppCeilingDrop: SHARE, speed: FACTOR,
@@ -162,6 +164,11 @@ const PHYSICS: Shape = record! {
         idleW: WATTS, naturalMaxW: Figure(Range::WATTS), computeGamma: FACTOR, memoryEpsilon: SHARE,
         memoryGamma: FACTOR, capSettleTauMS: MILLISECONDS, telemetryWindowMS: MILLISECONDS,
         clockBeta: AMOUNT, memoryKneeFrac: SHARE, memoryKneeGamma: AMOUNT, dataPathHoldW: WATTS,
-        gatingOffIdleW: WATTS, dataPathGamma: SHARE, speed: FACTOR,
+        gatingOffIdleW: WATTS, dataPathGamma: SHARE, speed: FACTOR, responses: Named(&RESPONSE),
     },
+};
+
+const RESPONSE: Shape = record! {
+    naturalW: Figure(Range::WATTS), peakW: Figure(Range::WATTS), floorW: WATTS,
+    lowestCapW: Figure(Range::WATTS), loss: Figure(LOSS), lossGamma: FACTOR, fillGamma: FACTOR,
 };

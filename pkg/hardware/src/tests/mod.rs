@@ -3,6 +3,7 @@
 mod devices;
 mod inventory;
 mod labels;
+mod measured;
 mod node_list;
 mod profiles;
 mod spec;

@@ -1,6 +1,6 @@
 //! The shape of a `job` record.
 
-use kwatt_model::{Behaviour, CpuClass, GpuClass};
+use kwatt_model::{Behaviour, CpuClass, GpuClass, ResponseId};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -32,7 +32,7 @@ pub(super) struct Record<'a> {
     pub(super) work: Object<Units>,
     sensitivity: Object<Sensitivity>,
     workload_class: Object<Classes<'a>>,
-    workload_profile: Object<Profile>,
+    workload_profile: Object<Profile<'a>>,
 }
 
 /// Constraints stay text here, since most pods repeat those of an earlier one.
@@ -66,14 +66,15 @@ struct Classes<'a> {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Profile {
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Profile<'a> {
     cpu_utilization: Option<f64>,
     gpu_utilization: Option<f64>,
     memory_intensity: Option<f64>,
     io_intensity: Option<f64>,
     cpu_feed_intensity_gpu: Option<f64>,
     peer_transfer_intensity: Option<f64>,
+    gpu_response: Option<Str<'a>>,
 }
 
 impl Record<'_> {
@@ -107,6 +108,7 @@ impl Record<'_> {
             cpu_sensitivity: share(self.sensitivity.cpu, typical.cpu_sensitivity),
             gpu_sensitivity: share(self.sensitivity.gpu, typical.gpu_sensitivity),
             peer_intensity: share(profile.peer_transfer_intensity, typical.peer_intensity),
+            gpu_response: super::filled(&profile.gpu_response).map(ResponseId::of),
             ..typical
         }
     }

@@ -55,7 +55,7 @@ fn work_is_time_at_full_speed() {
 #[test]
 fn a_profile_overrides_what_is_typical() {
     let job = pod(
-        r#""podTemplate":{"requests":{"gpu":1}},"workloadClass":{"cpu":"cpu.io_bound","gpu":"gpu.memory_bound"},"workloadProfile":{"cpuUtilization":0,"ioIntensity":0.3,"cpuFeedIntensityGpu":2,"peerTransferIntensity":0.4},"sensitivity":{"gpu":0.5}"#,
+        r#""podTemplate":{"requests":{"gpu":1}},"workloadClass":{"cpu":"cpu.io_bound","gpu":"gpu.memory_bound"},"workloadProfile":{"cpuUtilization":0,"ioIntensity":0.3,"cpuFeedIntensityGpu":2,"gpuResponse":"resnet","peerTransferIntensity":0.4},"sensitivity":{"gpu":0.5}"#,
     );
     let typical = Behaviour::typical(CpuClass::IoBound, GpuClass::MemoryBound, true);
     let expected = Behaviour {
@@ -64,7 +64,7 @@ fn a_profile_overrides_what_is_typical() {
         cpu_feed: 1.0,
         gpu_sensitivity: 0.5,
         peer_intensity: 0.4,
-        gpu_response: None,
+        gpu_response: Some(kwatt_model::ResponseId::of("resnet")),
         ..typical
     };
     assert_eq!(job.behaviour, expected);
