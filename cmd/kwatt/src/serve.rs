@@ -59,6 +59,7 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
     let facility = file.as_ref().map_or_else(|| resolver.facility(), |file| file.facility);
     let mut site = Site::new(clock.start(), facility);
     site.manage_power(settings.policy, settings.eco);
+    site.cap_nodes(settings.caps);
     saved.map(|saved| Runs::restore(&mut site, saved)).transpose()?;
     let mut members = file.map(|Cluster { members, .. }| members);
     emulated.iter_mut().for_each(|nodes| nodes.join(&mut site));
@@ -78,6 +79,7 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
         priority: Priority::Fcfs,
     });
     (recorded.policy, recorded.eco, recorded.facility) = (settings.policy, settings.eco, facility);
+    recorded.caps = settings.caps;
     let runs = Runs::new(site.clone(), settings.runs_dir, variables, recorded, settings.speed)?;
     let emulating = emulating::start(emulated, site.clone(), candidate.is_some());
     let mut running = kwatt_api::stand_by(&listener, emulating).await?;

@@ -7,6 +7,7 @@ mod load;
 mod nodes;
 mod problem;
 mod query;
+mod run_files;
 mod runs;
 mod telemetry;
 
@@ -87,6 +88,8 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/readyz", any(readiness))
         .route("/sim/v1/runs", of_runs("runs", guarded(post(runs::start))))
         .route("/sim/v1/runs/{id}/trace", of_runs("runs_trace", guarded(upload)))
+        .route("/sim/v1/runs/{id}/files/{*name}", of_runs("runs_file", get(run_files::file)))
+        .route("/sim/v1/settings", of_runs("settings", get(run_files::settings)))
         .route("/sim/v1/runs/current", of_runs("runs_current", get(runs::current)))
         .route("/sim/v1/runs/current/finish", of_runs("runs_finish", guarded(post(runs::finish))))
         .route("/sim/v1/nodes/{node}/load", of_nodes("nodes_load", get(load::get), set_load))

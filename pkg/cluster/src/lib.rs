@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 pub use component::Component;
 pub use error::Error;
 pub use fleet::Fleet;
+pub use programs::find_program;
 pub use settings::{Agent, Emulation, Extender, Settings, Simulator};
 pub use start::{restart, up};
 pub use status::{NodeCount, Status, status};

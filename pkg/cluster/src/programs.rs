@@ -12,7 +12,7 @@ const TOOLS: &str = ".tools/bin";
 
 /// Looks on PATH, then in the `.tools/bin` of the working directory, then in that of the checkout
 /// in which this program was built.
-pub(crate) fn find_program(name: &str) -> Option<PathBuf> {
+pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let this_program = env::current_exe().unwrap_or_default();
     // It is target/PROFILE/kwatt, or target/TRIPLE/PROFILE/kwatt.

@@ -3,7 +3,7 @@
 //! A [`Site`] gives the world's nodes and pods their names. One task owns it; everything else
 //! holds a [`Handle`], and sends that task commands that change the site or read it. What the site
 //! wants done in Kubernetes it gives out as [`Order`]s. [`Runs`] plays traces on it, and a
-//! [`Store`] lets it outlive its process.
+//! [`Store`] lets it outlive its process. A [`Rehearsal`] plays one trace without a clock.
 //!
 //! This crate talks neither to Kubernetes nor HTTP, and does no physics of its own.
 
@@ -15,7 +15,7 @@ mod task;
 
 pub use clock::{Clock, timestamp};
 pub use kwatt_workload::{Engine, JobTally, RunOptions};
-pub use runs::{RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
+pub use runs::{Rehearsal, RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
 pub use site::{
     Absent, ControlLog, JobCounters, Listing, NodeMut, NodeReport, Occupancy, Order, Origin, Pod,
     PodCounts, PodEnergy, PodLoad, RunReport, Site, SiteReport,

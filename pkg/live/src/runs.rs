@@ -1,6 +1,7 @@
 //! Starting, watching and finishing runs, one at a time. Each has a folder of its own.
 
 mod load;
+mod rehearsal;
 mod results;
 mod scribe;
 mod status;
@@ -13,13 +14,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kwatt_engine::Settings;
 use kwatt_formats::{InputError, Variables};
-use kwatt_telemetry::otlp::Resource;
 use kwatt_workload::{Engine, Options, RunOptions, run_label};
 use tokio::sync::Mutex;
 
 use crate::{Handle, Saved, Site, Stopped};
 use load::Loaded;
-use scribe::{STATUS_FILE, StoredStatus};
+pub use rehearsal::Rehearsal;
+use scribe::{STATUS_FILE, Scribe, StoredStatus};
 pub use status::{RunPhase, RunStatus};
 
 const DEFAULT_TRACE: &str = "trace.jsonl";
@@ -86,10 +87,8 @@ pub struct Runs {
 #[derive(Debug)]
 struct Shared {
     folder: PathBuf,
-    simulator: Resource,
     variables: Variables,
-    settings: Settings,
-    speed: f64,
+    scribe: Scribe,
     metrics_interval: Duration,
     starting: Mutex<()>,
 }
@@ -108,19 +107,10 @@ impl Runs {
         let interval = variables.interval("SIM_OTLP_FILE_INTERVAL")?;
         let metrics_interval =
             Duration::from_secs_f64(interval.map_or(10.0, |span| span.as_secs()));
+        let scribe = Scribe::new(variables, settings, Some(speed));
         let (variables, starting) = (variables.clone(), Mutex::new(()));
-        Ok(Self {
-            site,
-            shared: Arc::new(Shared {
-                folder,
-                simulator: Resource::from_variables(&variables),
-                variables,
-                settings,
-                speed,
-                metrics_interval,
-                starting,
-            }),
-        })
+        let shared = Shared { folder, variables, scribe, metrics_interval, starting };
+        Ok(Self { site, shared: Arc::new(shared) })
     }
 
     /// Makes a new `site` carry on from `saved`, with its run if it had one.
@@ -290,9 +280,7 @@ impl Runs {
     ) -> Result<RunStatus, RunError> {
         self.until(can_start).await?;
         let aim = options.clone();
-        let target = self.site.call(move |site| site.target(&aim)).await?;
-        let target = target
-            .ok_or_else(|| InputError::new("options", "nodeSelector matches no fake Node"))?;
+        let target = self.site.call(move |site| site.target(&aim)).await?.ok_or_else(no_target)?;
         let folder = self.shared.folder.join(&id);
         let planning = tokio::task::spawn_blocking(|| trace.plan(id, options, target));
         let (plan, input) = planning.await.map_err(|_| Stopped)??;
@@ -326,6 +314,10 @@ impl Runs {
             ..status
         }
     }
+}
+
+fn no_target() -> InputError {
+    InputError::new("options", "nodeSelector matches no fake Node")
 }
 
 fn can_start(site: &mut Site) -> bool {

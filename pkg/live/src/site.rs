@@ -16,7 +16,7 @@ mod work;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kwatt_engine::{ClusterSnapshot, Meter, World};
+use kwatt_engine::{Caps, ClusterSnapshot, Meter, World};
 use kwatt_model::names::is_dns_subdomain;
 use kwatt_model::{Span, Text, Tier, Time};
 use kwatt_physics::{Facility, Host};
@@ -62,6 +62,7 @@ pub struct Site {
     is_ready: bool,
     run: Option<ActiveRun>,
     tiers: Option<Tiers>,
+    caps: Caps,
     orders: Orders,
     counters: JobCounters,
     /// The totals of the site before a restart, and its nodes and pods that are not back yet.
@@ -83,6 +84,7 @@ impl Site {
             is_ready: false,
             run: None,
             tiers: None,
+            caps: Caps::default(),
             orders: Orders::default(),
             counters: JobCounters::default(),
             restored: Saved::default(),
@@ -130,6 +132,7 @@ impl Site {
         let is_as_before = known == Some((true, node.is_fake));
         self.nodes.insert(name.clone(), node);
         if !is_as_before {
+            self.cap_newcomer(&name);
             self.rehouse_pods_of(&name);
         }
         if let Some((false, _)) = known {

@@ -3,6 +3,7 @@
 mod batch;
 mod manifest;
 mod names;
+mod seen;
 #[cfg(test)]
 pub(crate) mod tests;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use kwatt_engine::{EcoLevels, PowerPolicy};
+use kwatt_engine::{Cap, Caps, EcoLevels, PowerPolicy};
 use kwatt_formats::Variables;
 use kwatt_model::BadValue;
 use kwatt_operator::RateLimit;
@@ -51,6 +51,12 @@ pub(crate) struct ServeArgs {
     /// Which fake Nodes are slowed and labelled eco [default: SIM_POWER_POLICY, or none]
     #[arg(long, value_name = "POLICY")]
     power_policy: Option<PolicyName>,
+    /// A cap on the CPUs of each fake Node, such as 300W or 70%
+    #[arg(long, value_name = "CAP")]
+    cpu_cap: Option<Cap>,
+    /// A cap on each of their GPUs, such as 250W or 70%
+    #[arg(long, value_name = "CAP")]
+    gpu_cap: Option<Cap>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -71,6 +77,7 @@ pub(super) struct Settings {
     pub(super) kubelet: Kubelet,
     pub(super) policy: PowerPolicy,
     pub(super) eco: EcoLevels,
+    pub(super) caps: Caps,
     pub(super) rate_limit: RateLimit,
     pub(super) api: kwatt_api::Settings,
     pub(super) emulation: Option<kwatt_emulate::Settings>,
@@ -112,6 +119,7 @@ impl Settings {
                 .unwrap_or(Kubelet::Kwok),
             policy: power::policy(args.power_policy.or(policy), variables)?,
             eco: power::eco_levels(variables)?,
+            caps: Caps { cpu: args.cpu_cap, gpu: args.gpu_cap },
             rate_limit: RateLimit::from_variables(variables)?,
             api,
             emulation,

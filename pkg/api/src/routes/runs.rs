@@ -103,7 +103,7 @@ pub(super) async fn wrong_method(State(app): Shared) -> Answer {
     Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method not allowed"))
 }
 
-fn runs_of(app: &App) -> Result<&Runs, Problem> {
+pub(super) fn runs_of(app: &App) -> Result<&Runs, Problem> {
     app.runs
         .as_ref()
         .ok_or_else(|| Problem::new(StatusCode::PRECONDITION_FAILED, "runs need an API server"))

@@ -21,7 +21,7 @@ pub(super) fn write(
     run: &RunReport,
     end: &ClusterSnapshot,
     settings: &Settings,
-    speed: f64,
+    speed: Option<f64>,
 ) -> Result<(), ReportError> {
     let RunReport { plan, progress, record, .. } = run;
     let mut nodes = run.nodes.clone();
@@ -64,10 +64,12 @@ pub(super) fn write(
     }
     let mut described = RunSettings::new(&hosts, settings)
         .with("engine", serde_json::json!(plan.options.engine))
-        .with("base_speed", plan.options.base_speed)
-        .with("speed", speed)
-        .with("longest_lag_s", lag.as_secs());
-    (described.backfill, described.priority) = ("kube-scheduler".into(), "kube-scheduler".into());
+        .with("base_speed", plan.options.base_speed);
+    if let Some(speed) = speed {
+        described = described.with("speed", speed).with("longest_lag_s", lag.as_secs());
+        (described.backfill, described.priority) =
+            ("kube-scheduler".into(), "kube-scheduler".into());
+    }
     let meters = nodes.values().map(|(_, meter)| *meter);
     recorder.finish_at(plan.origin, end, meters, record.input.clone(), described).map(drop)
 }

@@ -5,6 +5,8 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use kwatt_engine::Settings;
+use kwatt_formats::Variables;
 use kwatt_report::replace_file;
 use kwatt_telemetry::Event;
 use kwatt_telemetry::otlp::{Document, Resource};
@@ -13,7 +15,7 @@ use kwatt_workload::otlp::Export;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::{RunStatus, Runs, results};
+use super::{RunError, RunStatus, Runs, load, results};
 use crate::{RunReport, Site, Stopped};
 
 /// How soon the end of a run is noticed.
@@ -33,7 +35,41 @@ pub(super) struct StoredStatus {
     pub(super) status: RunStatus,
 }
 
+/// What the files say of the simulator.
+#[derive(Debug)]
+pub(super) struct Scribe {
+    simulator: Resource,
+    settings: Settings,
+    /// `None` in virtual time.
+    speed: Option<f64>,
+}
+
 impl Runs {
+    /// The files of a run that [`Runs::file`] gives, by their paths in its folder.
+    pub const FILES: [&str; 7] = [
+        "jobs.csv",
+        "nodes.csv",
+        "timeseries.csv",
+        "summary.json",
+        STATUS_FILE,
+        "otlp/simulator.logs.jsonl",
+        "otlp/simulator.metrics.jsonl",
+    ];
+
+    /// One of the [files](Self::FILES) of the run named `id`, as it is now.
+    pub async fn file(&self, id: &str, name: &str) -> Result<Vec<u8>, RunError> {
+        let runs = &self.shared.folder;
+        let path = load::folder_of(runs, id)?.join(name);
+        let path = Self::FILES.contains(&name).then(|| load::confined(runs, &path).ok()).flatten();
+        tokio::fs::read(path.ok_or(RunError::NotFound)?).await.map_err(|_| RunError::NotFound)
+    }
+
+    /// The name of the power policy, and the speed, that all runs here have.
+    pub fn conditions(&self) -> (&'static str, f64) {
+        let Scribe { settings, speed, .. } = &self.shared.scribe;
+        (settings.policy.name(), speed.unwrap_or(1.0))
+    }
+
     /// Keeps the files of runs, and the state folder, up to date for as long as the site runs.
     pub async fn keep_files(&self) -> Stopped {
         let (mut round_due, mut metrics_due) = (Instant::now(), Instant::now());
@@ -69,27 +105,44 @@ impl Runs {
         if let Some((run, status, hardware)) = self.site.call(to_write).await? {
             let (runs, events) = (self.clone(), run.progress.events.len());
             has_ended = run.record.end.is_some();
-            let write = move || runs.write(&run, status, &hardware, wants_metrics);
+            let folder = self.shared.folder.join(&run.plan.id);
+            let (id, shown) = (run.plan.id.clone(), folder.display().to_string());
+            let write =
+                move || runs.shared.scribe.write(&folder, &run, status, &hardware, wants_metrics);
             let (written, outcome) =
                 tokio::task::spawn_blocking(write).await.map_err(|_| Stopped)?;
+            match &outcome {
+                Some(Ok(())) => tracing::info!("run {id:?} has ended; its results are in {shown}"),
+                Some(Err(error)) => {
+                    tracing::error!("run {id:?} has ended without results: {error}")
+                }
+                None => {}
+            }
             self.site.call(move |site| site.note_written(events, written, outcome)).await?;
         }
         if is_round || has_ended { self.site.save().await } else { Ok(()) }
     }
+}
+
+impl Scribe {
+    pub(super) fn new(variables: &Variables, settings: Settings, speed: Option<f64>) -> Self {
+        Self { simulator: Resource::from_variables(variables), settings, speed }
+    }
 
     /// Gives the new lengths of the two OTLP files and, at the end of the run, how that went.
-    fn write(
+    pub(super) fn write(
         &self,
+        folder: &Path,
         run: &RunReport,
         status: RunStatus,
         hardware: &[Event],
         wants_metrics: bool,
     ) -> ([u64; 2], Option<Result<(), String>>) {
-        let (folder, mut written) = (self.shared.folder.join(&run.plan.id), run.record.written);
+        let mut written = run.record.written;
         if run.plan.options.engine == Engine::V1
             && let Err(error) = append_otlp(
                 &folder.join("otlp"),
-                &self.shared.simulator,
+                &self.simulator,
                 run,
                 hardware,
                 wants_metrics,
@@ -99,9 +152,9 @@ impl Runs {
             tracing::warn!("cannot write the OTLP files of run {:?}: {error}", run.plan.id);
         }
         let Some(end) = &run.record.end else { return (written, None) };
-        let status =
-            RunStatus { phase: RunStatus::final_phase(status.jobs), ..self.located(status) };
-        let outcome = results::write(&folder, run, end, &self.shared.settings, self.shared.speed)
+        let (phase, results) = (RunStatus::final_phase(status.jobs), folder.display().to_string());
+        let status = RunStatus { phase, results, ..status };
+        let outcome = results::write(folder, run, end, &self.settings, self.speed)
             .map_err(io::Error::other)
             .and_then(|()| {
                 Ok(serde_json::to_vec_pretty(&StoredStatus {
@@ -110,16 +163,6 @@ impl Runs {
                 })?)
             })
             .and_then(|json| replace_file(&folder.join(STATUS_FILE), &json));
-        match &outcome {
-            Ok(()) => tracing::info!(
-                "run {:?} has ended; its results are in {}",
-                run.plan.id,
-                folder.display()
-            ),
-            Err(error) => {
-                tracing::error!("run {:?} has ended without results: {error}", run.plan.id)
-            }
-        }
         (written, Some(outcome.map_err(|error| error.to_string())))
     }
 }

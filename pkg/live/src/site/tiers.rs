@@ -1,10 +1,10 @@
 //! A power policy, carried out on live nodes.
 
-use kwatt_engine::{EcoLevels, Limits, PowerPolicy, Tiering};
+use kwatt_engine::{Caps, EcoLevels, Limits, PowerPolicy, Tiering, World};
 use kwatt_model::{NodeId, Text, Tier, Time};
 use kwatt_physics::Onset;
 
-use super::{Origin, Pod, Site};
+use super::{Node, Origin, Pod, Site};
 
 #[derive(Debug)]
 pub(super) struct Tiers {
@@ -24,6 +24,20 @@ impl Site {
         self.reconsider_tiers();
     }
 
+    /// The nodes that a policy would manage begin with these caps, and no tier lifts them. Comes
+    /// before any node is set.
+    pub fn cap_nodes(&mut self, caps: Caps) {
+        self.caps = caps;
+    }
+
+    pub(super) fn cap_newcomer(&mut self, name: &str) {
+        let node = self.nodes.get_mut(name).filter(|node| is_managed(node));
+        if let Some(node) = node.filter(|_| self.caps != Caps::default()) {
+            let limits = Limits::unmanaged(&node.host.hardware);
+            set_limits(node, limits, self.caps, Onset::Immediate, &mut self.world);
+        }
+    }
+
     /// The choice depends only on which nodes there are, not on the order in which they came.
     pub(super) fn reconsider_tiers(&mut self) {
         if let Some(tiers) = self.tiers.as_mut().filter(|_| self.is_ready) {
@@ -34,11 +48,7 @@ impl Site {
     pub(super) fn decide_tiers(&mut self) {
         let Some(tiers) = &mut self.tiers else { return };
         let (names, tiering) = tiers.managed.get_or_insert_with(|| {
-            let managed = self.nodes.iter().filter(|(_, node)| match node.origin {
-                Origin::ApiServer => node.is_fake,
-                Origin::Emulated => false,
-                Origin::File | Origin::Request => true,
-            });
+            let managed = self.nodes.iter().filter(|(_, node)| is_managed(node));
             let hardware = managed.clone().map(|(_, node)| &*node.host.hardware);
             (managed.map(|(name, _)| name.clone()).collect(), Tiering::new(tiers.policy, hardware))
         });
@@ -51,13 +61,8 @@ impl Site {
             let (tier, Some(node)) = (tiering.tier(id), self.nodes.get_mut(name)) else { continue };
             is_draining |= tier == Tier::Draining;
             if node.tier.replace(tier).is_none_or(|old| (old == Tier::Eco) != (tier == Tier::Eco)) {
-                let hardware = &node.host.hardware;
-                for (limit, onset) in
-                    Limits::of_tier(hardware, tier, tiers.eco).each(hardware, Onset::Lagged)
-                {
-                    node.set_limit(limit, onset, &mut self.world)
-                        .expect("a tier's limits fit their hardware");
-                }
+                let limits = Limits::of_tier(&node.host.hardware, tier, tiers.eco);
+                set_limits(node, limits, self.caps, Onset::Lagged, &mut self.world);
             }
             if node.missing_label().is_some() {
                 self.orders.label.insert(name.clone());
@@ -67,5 +72,20 @@ impl Site {
         let for_drains = is_draining.then(|| kwatt_engine::QueueAware::default().interval);
         tiers.next_decision =
             tiers.policy.interval().or(for_drains).map(|interval| self.world.now() + interval);
+    }
+}
+
+fn is_managed(node: &Node) -> bool {
+    match node.origin {
+        Origin::ApiServer => node.is_fake,
+        Origin::Emulated => false,
+        Origin::File | Origin::Request => true,
+    }
+}
+
+fn set_limits(node: &mut Node, limits: Limits, caps: Caps, onset: Onset, world: &mut World) {
+    let hardware = &node.host.hardware;
+    for (limit, onset) in limits.capped(hardware, caps).each(hardware, onset) {
+        node.set_limit(limit, onset, world).expect("these limits fit their hardware");
     }
 }

@@ -1,6 +1,6 @@
 //! The Kubernetes objects of both engines, and how their pods are recognised.
 
-use kwatt_model::{Bytes, Cores, Demand, Labels, Text, Tier};
+use kwatt_model::{Bytes, Cores, Demand, Job, Labels, Text, Tier};
 use serde_json::{Map, Value, json};
 
 use super::names::slug;
@@ -175,10 +175,14 @@ impl Plan {
         tolerations
     }
 
+    pub(super) fn shows_class_by_affinity(&self, job: &Job) -> bool {
+        matches!(self.options.intent, IntentStyle::Affinity | IntentStyle::Both)
+            && job.intent.is_performance()
+    }
+
     fn affinity(&self, index: usize) -> Value {
         let mut affinity: Value = parsed(&self.pods[index].template.affinity);
-        let shows_class = matches!(self.options.intent, IntentStyle::Affinity | IntentStyle::Both);
-        if !(shows_class && self.job_of(index).intent.is_performance()) {
+        if !self.shows_class_by_affinity(self.job_of(index)) {
             return affinity;
         }
         let not_eco =
