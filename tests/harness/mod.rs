@@ -1,5 +1,6 @@
 //! Starts real programs on loopback ports in temporary folders, and ends them when dropped.
 
+mod browser;
 pub(crate) mod http;
 mod lab;
 mod otlp;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub(crate) use browser::Browser;
 pub(crate) use lab::*;
 pub(crate) use otlp::valid_otlp;
 pub(crate) use process::*;

@@ -1,16 +1,17 @@
 //! `report.html`, as a browser shows it.
 
 use std::fmt::Write;
-use std::{env, fs};
+use std::fs;
 
 use kwatt_page::{ComparedRun, Estimate, Figure, SweepRow, comparison_page, sweep_page};
 use kwatt_report::Summary;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{Desk, Results, text};
-use crate::harness::{isolated, search_path, tool};
+use super::{Desk, Results};
+use crate::harness::Browser;
 
-const BROWSER: &str = include_str!("page/browser.py");
+const INSPECT: &str = include_str!("page/inspect.js");
 /// Leaves a tooltip or a label, and then runs code.
 const HOSTILE: &str = "</title></text><script>ran=1</script>";
 const HOSTILE_NODE: &str = "<img src=x>";
@@ -25,23 +26,25 @@ struct Visit {
     active_elements: usize,
     has_run_script: bool,
     is_styled: bool,
+    #[serde(skip)]
     requests: Vec<String>,
+    #[serde(skip)]
     console: Vec<String>,
 }
 
 impl Desk {
     /// With the page's content security policy, and without.
     fn visits(&self, page: &str) -> [Visit; 2] {
-        let name = env::var("CHROMIUM").unwrap_or_else(|_| "chromium".into());
-        let path = search_path();
-        assert!(
-            env::split_paths(&path).any(|folder| folder.join(&name).is_file()),
-            "there is no {name}: install Chromium, or set CHROMIUM to it or to Chrome"
-        );
-        let mut python = isolated(tool("python3"), self.0.path());
-        let output = python.env("PATH", path).args(["-c", BROWSER, &name, page]).output().unwrap();
-        assert!(output.status.success(), "{}", text(&output.stderr));
-        serde_json::from_slice(&output.stdout).unwrap()
+        let mut browser = Browser::start();
+        [true, false].map(|has_policy| {
+            let url = format!("file://{}", self.0.path().join(page).display());
+            browser.call("Page.setBypassCSP", json!({"enabled": !has_policy}));
+            browser.open(&url);
+            let mut visit: Visit = serde_json::from_value(browser.evaluate(INSPECT)).unwrap();
+            visit.requests = browser.requests();
+            visit.requests.retain(|other| *other != url && other != "data:,");
+            Visit { console: browser.console(), ..visit }
+        })
     }
 
     /// Opens a page, which must be inert and legible.

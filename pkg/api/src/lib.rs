@@ -5,6 +5,7 @@
 
 mod answer;
 mod connections;
+mod dashboard;
 mod documents;
 mod events;
 mod files;
@@ -36,6 +37,7 @@ struct App {
     events: Events,
     metrics: Metrics,
     files: Option<Files>,
+    history: dashboard::History,
 }
 
 impl App {
@@ -73,7 +75,8 @@ pub async fn serve(
     let files = Files::create(&settings.debug_folder).await;
     let (events, journal) = Events::new(settings.event_buffer);
     let metrics = Metrics::new(emulator.as_ref());
-    let app = Arc::new(App { site, runs, emulator, settings, events, metrics, files });
+    let history = dashboard::History::default();
+    let app = Arc::new(App { site, runs, emulator, settings, events, metrics, files, history });
     let drained = CancellationToken::new();
     let answer = async {
         let router = routes::router(app.clone()).merge(more_routes);
@@ -82,7 +85,11 @@ pub async fn serve(
         connections::drain(open).await;
         drained.cancel();
     };
-    tokio::join!(answer, files::keep(&app, journal, &drained));
+    tokio::join!(
+        answer,
+        files::keep(&app, journal, &drained),
+        app.history.keep(&app.site, &drained)
+    );
 }
 
 /// Until `turn` completes, answers only that the process lives and is not ready.

@@ -86,6 +86,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/metrics", get(metrics).fallback(wrong_method))
         .route("/healthz", any("ok"))
         .route("/readyz", any(readiness))
+        .merge(crate::dashboard::routes())
         .route("/sim/v1/runs", of_runs("runs", guarded(post(runs::start))))
         .route("/sim/v1/runs/{id}/trace", of_runs("runs_trace", guarded(upload)))
         .route("/sim/v1/runs/{id}/files/{*name}", of_runs("runs_file", get(run_files::file)))
@@ -109,7 +110,7 @@ pub(crate) fn standing_by() -> Router {
             "starting, or waiting for another replica to stop",
         )
     };
-    Router::new().route("/healthz", any("ok")).fallback(waiting)
+    crate::dashboard::page().route("/healthz", any("ok")).fallback(waiting)
 }
 
 /// The rest of the path after a route's prefix.

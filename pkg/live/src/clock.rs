@@ -12,7 +12,7 @@ use tokio::time::Instant;
 pub struct Clock {
     origin: Instant,
     start: Time,
-    speed: f64,
+    pub(crate) speed: f64,
 }
 
 impl Clock {

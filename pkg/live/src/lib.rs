@@ -17,8 +17,8 @@ pub use clock::{Clock, timestamp};
 pub use kwatt_workload::{Engine, JobTally, RunOptions};
 pub use runs::{Rehearsal, RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
 pub use site::{
-    Absent, ControlLog, JobCounters, Listing, NodeMut, NodeReport, Occupancy, Order, Origin, Pod,
-    PodCounts, PodEnergy, PodLoad, RunReport, Site, SiteReport,
+    Absent, ControlLog, JobCounters, JobReport, JobState, Listing, NodeMut, NodeReport, Occupancy,
+    Order, Origin, Pod, PodCounts, PodEnergy, PodLoad, RunReport, Site, SiteReport,
 };
 pub use store::{Saved, Store};
 pub use task::{Handle, Stopped, start};

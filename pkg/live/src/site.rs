@@ -2,6 +2,7 @@
 
 mod counters;
 mod emulated;
+mod jobs;
 mod load;
 mod node;
 mod orders;
@@ -23,6 +24,7 @@ use kwatt_physics::{Facility, Host};
 
 use crate::Saved;
 pub use counters::JobCounters;
+pub use jobs::{JobReport, JobState};
 use node::Node;
 pub(crate) use node::SavedNode;
 pub use node::{ControlLog, Listing, NodeMut, Origin};

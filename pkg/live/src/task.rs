@@ -30,6 +30,7 @@ pub struct Handle {
     commands: mpsc::Sender<Command>,
     orders: Arc<Notify>,
     store: Option<Arc<Mutex<Store>>>,
+    speed: f64,
 }
 
 impl Handle {
@@ -82,6 +83,11 @@ impl Handle {
         tokio::task::spawn_blocking(move || store.write(&saved)).await.map_err(|_| Stopped)
     }
 
+    /// Simulated seconds to each real one.
+    pub fn speed(&self) -> f64 {
+        self.speed
+    }
+
     /// Waits until [`Site::take_orders`] may have something. It is for one waiter only.
     pub async fn orders_ready(&self) {
         self.orders.notified().await;
@@ -110,7 +116,7 @@ pub fn start(site: Site, clock: Clock) -> (Handle, JoinHandle<()>) {
     let (sender, commands) = mpsc::channel(QUEUE_LENGTH);
     let orders = Arc::new(Notify::new());
     let task = tokio::spawn(drive(site, clock, commands, orders.clone()));
-    (Handle { commands: sender, orders, store: None }, task)
+    (Handle { commands: sender, orders, store: None, speed: clock.speed }, task)
 }
 
 async fn drive(

@@ -20,7 +20,7 @@ pub enum RunPhase {
 }
 
 /// The status of a run. Times are simulated.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RunStatus {
@@ -53,7 +53,7 @@ pub struct RunStatus {
 
 impl RunStatus {
     /// The status of the site's run, with `results` left empty.
-    pub(super) fn of(site: &mut Site) -> Option<Self> {
+    pub fn of(site: &mut Site) -> Option<Self> {
         let (run, record, cluster) = site.run_in_brief()?;
         let (plan, progress) = (run.plan(), run.progress());
         let elapsed: Span = cluster.time - plan.origin;

@@ -1,4 +1,5 @@
 mod emulated;
+mod jobs;
 
 use std::sync::Arc;
 use std::time::Duration;

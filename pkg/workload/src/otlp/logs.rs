@@ -155,13 +155,8 @@ impl<'a> Export<'a> {
 }
 
 fn stalled(stall: Stall, age: Span) -> Vec<Attribute<'static>> {
-    let reason = match stall {
-        Stall::GangIncomplete => "gang_incomplete",
-        Stall::NoProgress => "no_progress",
-        Stall::AllBlocked => "all_blocked",
-    };
     vec![
-        Attribute::text("joulie.sim.stall.reason", reason),
+        Attribute::text("joulie.sim.stall.reason", stall.name()),
         Attribute::double("joulie.sim.stall.age", age.as_secs()),
     ]
 }

@@ -100,6 +100,17 @@ pub enum Stall {
     AllBlocked,
 }
 
+impl Stall {
+    /// The spelling in events.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::GangIncomplete => "gang_incomplete",
+            Self::NoProgress => "no_progress",
+            Self::AllBlocked => "all_blocked",
+        }
+    }
+}
+
 /// What a pod has done and used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
