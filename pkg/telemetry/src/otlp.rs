@@ -16,7 +16,8 @@ pub use logs::{LogsData, Record, Severity};
 pub use metrics::{Instrument, Metric, MetricsData, Number, Period, Shape};
 pub use resource::{NODE_NAME, Resource};
 
-const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/1.44.0";
+/// The version of the semantic conventions that every document follows.
+pub const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/1.44.0";
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The code that a document's items come from.
@@ -34,6 +35,9 @@ impl Scope {
     /// The files of a run.
     pub const WORKLOAD: Self =
         Self { name: "github.com/matbun/joulie/simulator/pkg/workload", version: VERSION };
+    /// What a scenario samples and finds.
+    pub const HARNESS: Self =
+        Self { name: "github.com/matbun/joulie/simulator/pkg/scenario", version: VERSION };
 }
 
 /// A key and its value.

@@ -29,7 +29,9 @@ impl Instrument {
         Self { name, unit, description, shape, lowest: 0.0, highest: f64::MAX }
     }
 
-    pub(crate) const fn between(self, lowest: f64, highest: f64) -> Self {
+    /// The same, with other bounds on its values.
+    #[must_use]
+    pub const fn between(self, lowest: f64, highest: f64) -> Self {
         Self { lowest, highest, ..self }
     }
 }
@@ -60,6 +62,8 @@ pub enum Number {
 #[derive(Debug)]
 pub struct Metric<'a> {
     instrument: &'static Instrument,
+    name: &'a str,
+    unit: &'a str,
     points: Vec<Point<'a>>,
     dropped: u64,
 }
@@ -75,7 +79,14 @@ struct Point<'a> {
 impl<'a> Metric<'a> {
     /// With no points yet.
     pub fn new(instrument: &'static Instrument) -> Self {
-        Self { instrument, points: Vec::new(), dropped: 0 }
+        let Instrument { name, unit, .. } = *instrument;
+        Self { instrument, name, unit, points: Vec::new(), dropped: 0 }
+    }
+
+    /// The same, under a name and a unit that a user has chosen.
+    #[must_use]
+    pub fn renamed(self, name: &'a str, unit: &'a str) -> Self {
+        Self { name, unit, ..self }
     }
 
     /// Adds a point.
@@ -173,7 +184,8 @@ struct WirePoint<'a> {
 
 impl Serialize for WireMetric<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Instrument { name, unit, description, shape, .. } = *self.metric.instrument;
+        let Metric { name, unit, instrument, .. } = *self.metric;
+        let Instrument { description, shape, .. } = *instrument;
         let (key, aggregation_temporality, is_monotonic) = match shape {
             Shape::Gauge(_) => ("gauge", None, None),
             Shape::Counter(_) => ("sum", Some(CUMULATIVE), Some(true)),
