@@ -60,6 +60,8 @@ fn it_sees_the_node(emulator: &Emulator) {
     );
     let expected = "0\ncpu-0\ncpu-0\n127.0.0.1\npackage-0\npackage-0\n96\n96\n";
     assert_eq!(shell(emulator, "cpu-0", &script), expected);
+    let cpus = shell(emulator, "cpu-0", "lscpu --parse=CPU,CORE,SOCKET");
+    assert!(cpus.contains("\n25,25,1\n") && cpus.contains("\n73,25,1\n"), "{cpus}");
     let gpus = shell(emulator, "gpu-0", "test -e /dev/nvidiactl; nvidia-smi -L");
     assert_eq!(gpus.matches("L40S").count(), 4, "{gpus}");
 }

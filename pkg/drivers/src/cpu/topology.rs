@@ -10,6 +10,8 @@ use crate::Device;
 use crate::blueprint::Register;
 use crate::builder::Builder;
 
+const USUAL_NR_CPUS: usize = 8_192;
+
 pub(crate) fn lay_out(tree: &mut Builder, cpu: &Cpu, places: &[Place]) {
     let described =
         || (0..).zip(places).map(|(number, place)| block(cpu, number, *place)).collect();
@@ -20,21 +22,33 @@ pub(crate) fn lay_out(tree: &mut Builder, cpu: &Cpu, places: &[Place]) {
     tree.folder("sys/fs/cgroup", Device::Host);
     let all = cpu_list(&(0..places.len()).collect::<Vec<_>>());
     tree.folder(CPUS, Device::Host)
+        // Without it, `lscpu` sees no more CPUs than the real kernel is built for.
+        .fixed("kernel_max", USUAL_NR_CPUS.max(places.len()) - 1)
         .fixed("online", &all)
         .fixed("offline", "")
         .fixed("present", &all)
         .fixed("possible", &all);
     let cores = grouped(places, |place| (place.socket, place.core));
     let packages = grouped(places, |place| place.socket);
-    let packages: HashMap<_, _> =
-        packages.iter().map(|(key, cpus)| (key, cpu_list(cpus))).collect();
+    let written = |cpus: &[usize]| (cpu_list(cpus), cpu_mask(cpus, places.len()));
+    let packages: HashMap<_, _> = packages.iter().map(|(key, cpus)| (key, written(cpus))).collect();
+    let folder_of = |cpu: usize| format!("{CPUS}/cpu{cpu}/topology");
     for (number, place) in places.iter().enumerate() {
-        tree.folder(&format!("{CPUS}/cpu{number}/topology"), Device::Cpu(place.socket as usize))
+        let threads = &cores[&(place.socket, place.core)];
+        // The threads of a core have the same files, and each one more slows the start.
+        if number != threads[0] {
+            tree.link(&folder_of(number), &folder_of(threads[0]));
+            continue;
+        }
+        let (core, package) = (written(threads), &packages[&place.socket]);
+        tree.folder(&folder_of(number), Device::Cpu(place.socket as usize))
             .fixed("physical_package_id", place.socket)
             .fixed("die_id", place.die)
             .fixed("core_id", place.core)
-            .fixed("thread_siblings_list", cpu_list(&cores[&(place.socket, place.core)]))
-            .fixed("core_siblings_list", &packages[&place.socket]);
+            .fixed("thread_siblings_list", core.0)
+            .fixed("thread_siblings", core.1)
+            .fixed("core_siblings_list", &package.0)
+            .fixed("core_siblings", &package.1);
     }
 }
 
@@ -57,6 +71,17 @@ fn cpu_list(cpus: &[usize]) -> String {
         _ => run[0].to_string(),
     });
     runs.collect::<Vec<_>>().join(",")
+}
+
+/// Some of `count` CPUs in the kernel's mask format: `0f,00000003`.
+fn cpu_mask(cpus: &[usize], count: usize) -> String {
+    let mut words = vec![0_u32; count.div_ceil(32)];
+    cpus.iter().for_each(|cpu| words[cpu / 32] |= 1 << (cpu % 32));
+    let words = words.iter().enumerate().rev().map(|(place, word)| {
+        let digits = (count - 32 * place).min(32).div_ceil(4);
+        format!("{word:0digits$x}")
+    });
+    words.collect::<Vec<_>>().join(",")
 }
 
 /// One CPU's part of `cpuinfo`.

@@ -104,9 +104,13 @@ fn cpus_are_described_as_linux_does() {
     node.shows(&[
         ("cpu/online", "0-95"),
         ("cpu/offline", ""),
-        ("cpu73/topology/thread_siblings_list", "25,73"),
-        ("cpu73/topology/core_siblings_list", "24-47,72-95"),
+        ("cpu/kernel_max", "8191"),
+        ("cpu25/topology/thread_siblings_list", "25,73"),
+        ("cpu25/topology/thread_siblings", "00000200,00000000,02000000"),
+        ("cpu25/topology/core_siblings_list", "24-47,72-95"),
+        ("cpu25/topology/core_siblings", "ffffff00,0000ffff,ff000000"),
     ]);
+    Node::new("vm-no-powercap").shows(&[("cpu5/topology/core_siblings", "20")]);
 }
 
 #[test]
