@@ -47,6 +47,36 @@ fn the_spec_decides_what_is_emulated_and_a_run_replaces_the_base_load() {
 
     mismatches_are_told_once(&lab);
     assert_eq!(package("requestedLimitW"), 90.0);
+    a_pod_renews_its_lease_during_a_slow_start(&lab);
+}
+
+fn a_pod_renews_its_lease_during_a_slow_start(lab: &Lab) {
+    // kwatt has to copy this file, and cannot open it while Python has a lease on it.
+    let script = "import fcntl, signal
+signal.signal(signal.SIGIO, signal.SIG_IGN)
+file = open('slow', 'w')
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print('leased', flush=True)
+signal.pause()";
+    let mut python = isolated(python_program(), &lab.path(""));
+    let mut holder = Process::spawn(python.args(["-c", script]), lab.path("holder.log"));
+    holder.wait_for("it has the file", |holder| holder.log().find("leased"));
+
+    let root = Root::new();
+    let pod = Launch::kwatt("serve --emulate --cluster=spec.yaml")
+        .file("spec.yaml", &spec(&[XEON]))
+        .env("SIM_HWEMU_ROOT", root.path())
+        .env("SIM_FAKESMI_SOURCE", lab.path("slow"))
+        .env("KUBECONFIG", lab.kubeconfig())
+        .env("POD_NAME", "slow")
+        .env("POD_NAMESPACE", "kube-public")
+        .serve();
+    wait_until("a renewal", || {
+        let times = "--output=jsonpath={.spec.acquireTime},{.spec.renewTime}";
+        let times = lab.try_kubectl(&format!("get lease kwatt --namespace=kube-public {times}"));
+        times.is_ok_and(|times| times.split_once(',').is_some_and(|(won, last)| won != last))
+    });
+    assert_eq!(pod.get("/readyz").status, 503);
 }
 
 fn mismatches_are_told_once(lab: &Lab) {

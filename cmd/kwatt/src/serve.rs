@@ -18,7 +18,7 @@ use kwatt_operator::{Access, NodeModels};
 use kwatt_sched::{Backfill, Priority, Rules};
 use tokio::signal::unix::{SignalKind, signal};
 
-use leading::{Candidate, Duties};
+use leading::{Candidate, Duties, keeping_lease};
 use settings::Settings;
 pub(crate) use settings::{ServeArgs, speed};
 
@@ -44,11 +44,12 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
     tracing::info!("listening on http://{}", listener.local_addr()?);
 
     let prepare = async {
-        let turn = wait_for_turn(&settings, access, variables).await?;
+        let (store, saved, candidate) = wait_for_turn(&settings, access, variables).await?;
         let emulated = emulating::open(settings.emulation.take(), file.as_ref(), settings.policy);
-        Ok::<_, Error>((turn, emulated.await?))
+        let emulated = keeping_lease(candidate.as_ref(), emulated).await?;
+        Ok::<_, Error>((store, saved, candidate, emulated))
     };
-    let ((store, saved, candidate), mut emulated) = tokio::select! {
+    let (store, saved, candidate, mut emulated) = tokio::select! {
         biased;
         () = &mut shutdown => return Ok(()),
         prepared = kwatt_api::stand_by(&listener, prepare) => prepared?,
@@ -82,6 +83,7 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
     recorded.caps = settings.caps;
     let runs = Runs::new(site.clone(), settings.runs_dir, variables, recorded, settings.speed)?;
     let emulating = emulating::start(emulated, site.clone(), candidate.is_some());
+    let emulating = keeping_lease(candidate.as_ref(), emulating);
     let mut running = kwatt_api::stand_by(&listener, emulating).await?;
     let emulator = running.as_ref().map(|running| running.emulator().clone());
     let boot_engine = if emulator.is_some() { Engine::V1 } else { Engine::Legacy };

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use anyhow::Error;
+use anyhow::{Error, Result};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 use kwatt_live::{Handle, Runs};
@@ -35,6 +35,18 @@ pub(super) struct Duties {
 pub(super) fn identity(variables: &Variables) -> String {
     let random = || format!("kwatt-{:016x}", RandomState::new().hash_one(std::process::id()));
     variables.text("POD_NAME").map_or_else(random, str::to_owned)
+}
+
+/// Does slow `work` before [`Candidate::lead`], and meanwhile renews a Lease that is won already.
+pub(super) async fn keeping_lease<T>(
+    candidate: Option<&Candidate>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let Some(leadership) = candidate.and_then(|it| it.leadership.get()) else { return work.await };
+    tokio::select! {
+        done = work => done,
+        deposed = leadership.keep() => Err(deposed.into()),
+    }
 }
 
 impl Candidate {
