@@ -63,6 +63,8 @@ agent:
   serviceAccountName: ""
   # The pools whose nodes get one. Empty is all.
   pools: []
+  # Profiles of your own that have NVIDIA GPUs. Their nodes get /dev/nvidiactl, as nvidia-* do.
+  nvidiaProfiles: []
   # The node's sys is at /host-sys. This puts it at /sys too, and needs a privileged container.
   mountAtSys: false
   # Kubernetes cannot add to an image's PATH and LD_LIBRARY_PATH, so repeat them here.

@@ -44,7 +44,7 @@ kwatt, where the trees are, and are given one node's.
   (dict "name" "proc" "from" (print $tree "/proc") "type" "Directory" "at" (list "/emu/proc") "readOnly" true)
   (dict "name" "cpuinfo" "from" (print $tree "/cpuinfo") "type" "File" "at" (list "/proc/cpuinfo") "readOnly" true)
 }}
-{{- if hasPrefix "nvidia-" $pool.profile }}
+{{- if or (hasPrefix "nvidia-" $pool.profile) (has $pool.profile ($agent.nvidiaProfiles | default list)) }}
   {{- $mounts = append $mounts (dict "name" "nvidiactl" "from" (print $tree "/dev/nvidiactl") "type" "File" "at" (list "/dev/nvidiactl")) }}
 {{- end }}
 

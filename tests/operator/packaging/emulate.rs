@@ -18,6 +18,15 @@ fn exporters_are_scraped_with_their_own_labels() {
     assert!(endpoint.contains("honorLabels: true"), "{rendered}");
 }
 
+#[test]
+fn a_profile_of_ones_own_can_have_the_nvidia_device() {
+    let values = "emulate.enabled=true,agent.enabled=true,agent.image=agent,\
+                  cluster.spec.pools[0].name=a,cluster.spec.pools[0].count=1,\
+                  cluster.spec.pools[0].profile=mine";
+    let has_device = |more| render(&format!("{values}{more}")).unwrap().contains("/dev/nvidiactl");
+    assert_eq!(["", ",agent.nvidiaProfiles={mine}"].map(has_device), [false, true]);
+}
+
 pub(super) fn agents_get_the_trees_of_their_nodes(lab: &Lab) {
     lab.kubectl("label namespace sim pod-security.kubernetes.io/enforce-");
     let pools = json!([
