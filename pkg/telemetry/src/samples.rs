@@ -41,8 +41,9 @@ pub(crate) fn snapshot() -> Snapshot {
         peer: Some(PeerTraffic { received: 7, sent: 0 }),
         ..part(ComponentKind::Gpu, "H100", 300.0)
     };
-    let zone = |name: &str, folder: &str| RaplZone {
-        name: name.into(),
+    let zone = |part: &Component, folder: &str| RaplZone {
+        name: part.name.clone(),
+        owner: part.id.clone(),
         folder: folder.into(),
         energy: Joules(1_000.0),
     };
@@ -57,8 +58,8 @@ pub(crate) fn snapshot() -> Snapshot {
             other: Watts(20.0),
             inlet: Celsius(-3.0),
         },
+        rapl_zones: vec![zone(&cpu, "intel-rapl:0"), zone(&memory, "intel-rapl:0:0")],
         components: vec![cpu, memory, gpu],
-        rapl_zones: vec![zone("package-0", "intel-rapl:0"), zone("dram", "intel-rapl:0:0")],
         ..Node::default()
     };
     let facility = Facility {

@@ -156,6 +156,8 @@ pub struct Host {
 pub struct RaplZone {
     /// What its `name` file holds, such as `package-0` or `dram`.
     pub name: Text,
+    /// The id of the component that it belongs to.
+    pub owner: Text,
     /// Its folder in `class/powercap`, such as `intel-rapl:0:1`.
     pub folder: Text,
     /// What it has counted, as if it never wrapped.

@@ -26,6 +26,7 @@ impl Node {
         let previous = self.governors.iter().filter(|(_, all)| all.len() > 1);
         let zone = |zone: drivers::RaplZone<'_>| RaplZone {
             name: zone.name.into(),
+            owner: zone.device.to_string().into(),
             folder: zone.folder.into(),
             energy: zone.energy,
         };

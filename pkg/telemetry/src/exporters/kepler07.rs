@@ -172,15 +172,17 @@ fn readings(node: &Node) -> Vec<Reading> {
         |family, index, energy| Reading { key: (family, index), energy, load, is_lost: false };
     let mut readings = vec![of_cpu(Family::Platform, 0, node.host.energy)];
     for part in node.components.iter().filter(|part| part.measured) {
+        // A package may have a zone for each die, and others that count only a part of it.
+        let zones = node.rapl_zones.iter().filter(|zone| zone.owner == part.id);
+        let whole = zones.filter(|zone| zone.name.starts_with("package") || zone.name == "dram");
+        let counted = whole.map(|zone| zone.energy).sum();
         match part.kind {
             ComponentKind::Cpu => readings.extend([
-                of_cpu(Family::Package, part.index, part.counter()),
+                of_cpu(Family::Package, part.index, counted),
                 of_cpu(Family::Core, part.index, Joules::ZERO),
                 of_cpu(Family::Uncore, part.index, Joules::ZERO),
             ]),
-            ComponentKind::Memory => {
-                readings.push(of_cpu(Family::Dram, part.index, part.counter()))
-            }
+            ComponentKind::Memory => readings.push(of_cpu(Family::Dram, part.index, counted)),
             ComponentKind::Gpu => {}
         }
     }

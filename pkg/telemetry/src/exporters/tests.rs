@@ -99,6 +99,16 @@ fn kepler_07_takes_the_lightest_interval_for_idle() {
 }
 
 #[test]
+fn kepler_07_stands_still_with_the_counter_of_a_package() {
+    let mut rig = Rig::new("kepler-0.7", &[], |_| {});
+    rig.pass(2);
+    rig.snapshot.time = rig.snapshot.time + Span::from_secs(1);
+    rig.snapshot.nodes[0].components[PACKAGE].energy += Joules(100.0);
+    rig.exporters.observe(Arc::new(rig.snapshot.clone()));
+    assert_eq!(rig.modes("package"), [0, 200]);
+}
+
+#[test]
 fn keplers_pages_do_not_depend_on_how_often_they_are_fed_or_read() {
     for name in ["kepler-0.7", "kepler-0.12"] {
         let [mut often, mut once] = [(); 2].map(|()| Rig::new(name, &[], |_| {}));
