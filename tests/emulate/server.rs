@@ -129,6 +129,10 @@ fn a_limit_lowers_the_draw_and_garbage_is_reverted() {
     );
     assert_near(number(&legacy["packagePowerWatts"]), 90.0 + free, 0.1);
     assert_near(emulator.server.metric("node_cap_watts{node=\"cpu-0\"}").unwrap(), 255.0, 0.1);
+    for (gauge, key) in [("freq_scale", "freqScale"), ("cpu_util", "utilization")] {
+        let shown = emulator.server.metric(&format!("node_{gauge}{{node=\"cpu-0\"}}"));
+        assert_near(shown.unwrap(), number(&legacy["cpu"][key]), 0.01);
+    }
 
     emulator.write("cpu-0", LIMIT, "lots");
     assert_eq!(event(&emulator, "write.rejected", "lots")["error.type"], "parse_error");

@@ -67,13 +67,14 @@ impl Emulator {
         Snapshot { seq, cluster, time: node.observed.0, nodes, ..Snapshot::default() }
     }
 
-    /// `report`, with the ledgers' energies for the cluster and for each emulated node.
+    /// `report`, with the ledgers' energies for the cluster and for each emulated node, and with
+    /// what the governors of those have made of their load.
     pub fn with_ledgers(&self, mut report: SiteReport) -> SiteReport {
         let room = lock(&self.shared.room);
         (report.cluster.energy.parts, report.cluster.facility_energy) = room.energy();
         for node in &mut report.nodes {
             if let Ok(index) = self.index_of(&node.name) {
-                node.snapshot.meter.energy.parts = lock(&self.shared.nodes[index]).drivers.energy();
+                lock(&self.shared.nodes[index]).amend(&mut node.snapshot);
             }
         }
         self.shared.flush();

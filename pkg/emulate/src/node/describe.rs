@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use kwatt_drivers::{self as drivers, ClockDomain, Device, Fault, Speed};
+use kwatt_engine::NodeSnapshot;
 use kwatt_hardware::devices::Board;
 use kwatt_model::{Text, Watts};
 use kwatt_telemetry::{
@@ -60,6 +61,19 @@ impl Node {
             components,
             rapl_zones: self.drivers.rapl_zones().map(zone).collect(),
         }
+    }
+
+    /// Puts the drivers' figures in place of the site's, which knows the demand on the CPUs and
+    /// the highest clock that they may have.
+    pub(crate) fn amend(&self, snapshot: &mut NodeSnapshot) {
+        let mut packages = self.drivers.components();
+        packages.retain(|it| matches!(it.device, Device::Cpu(_)));
+        let mean = |figure: fn(&drivers::Component) -> f64| {
+            packages.iter().map(figure).sum::<f64>() / packages.len() as f64
+        };
+        snapshot.meter.energy.parts = self.drivers.energy();
+        snapshot.load.cpu_utilization = mean(|it| it.utilization);
+        snapshot.cpu.clock = mean(|it| it.speed.map_or(1.0, |speed| speed.mhz / speed.max_mhz));
     }
 
     /// Remembers the present governors, and gives the components that have them.
