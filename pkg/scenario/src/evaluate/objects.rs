@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kwatt_model::keys;
 use kwatt_model::names::counted;
-use kwatt_workload::RUN_LABEL;
+use kwatt_workload::{Owner, RUN_LABEL};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
@@ -25,7 +25,11 @@ impl Observer<'_> {
         if self.end.mode == Mode::Standalone {
             return Err(inapplicable("a standalone run has no API server"));
         }
+        let has_jobs = self.scenario.workload.options.owner != Some(Owner::Pod);
         match count {
+            ObjectCount::JobsNotComplete if !has_jobs => {
+                Err(inapplicable("the workload is of bare pods"))
+            }
             ObjectCount::JobsNotComplete => {
                 let mut jobs = self.snapshot(Objects::Jobs)?;
                 jobs.retain(is_of_a_run);

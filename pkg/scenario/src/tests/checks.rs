@@ -254,4 +254,11 @@ fn a_check_that_does_not_apply_is_skipped_and_only_such_checks_are_no_success() 
     let on_a_cluster = |lab: &Lab| lab.end(Reason::Stalled, Mode::Cluster, JoulieState::Absent);
     let cases = [("type: objects, expect: {controlBlocked: ?}", "Joulie is not installed")];
     assert_unseen(on_a_cluster, "skipped", &cases);
+    let of_bare_pods = |lab: &Lab| {
+        let name = "out/scenario.effective.yaml";
+        lab.write(name, &lab.read(name).replace("\nworkload:\n", "\nworkload:\n  owner: pod\n"));
+        on_a_cluster(lab);
+    };
+    let cases = [("type: objects, expect: {jobsNotComplete: ?}", "bare pods")];
+    assert_unseen(of_bare_pods, "skipped", &cases);
 }
