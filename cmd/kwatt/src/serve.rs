@@ -107,7 +107,7 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
         site: site.clone(),
         runs: candidate.as_ref().map(|_| runs.clone()),
         emulator,
-        more_routes: kwatt_extender::router(site.clone()),
+        more_routes: kwatt_extender::routes(site.clone()),
     };
     tokio::select! {
         biased;

@@ -1,26 +1,11 @@
-//! The two shapes of an answer: JSON, or a refusal in plain text. Both end in a newline.
+//! A refusal in plain text, which ends in a newline.
 
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kwatt_live::{Absent, Stopped};
-use serde::Serialize;
+use kwatt_openapi::{Content, Failure};
 
 pub(crate) type Answer<T = Response> = Result<T, Refusal>;
-
-pub(crate) fn json(document: &impl Serialize) -> Response {
-    encoded(json_line(document))
-}
-
-/// For JSON that is already written.
-pub(crate) fn encoded(line: Vec<u8>) -> Response {
-    ([(header::CONTENT_TYPE, "application/json")], line).into_response()
-}
-
-pub(crate) fn json_line(document: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(document).expect("documents have only text keys");
-    line.push(b'\n');
-    line
-}
 
 #[derive(Debug)]
 pub(crate) struct Refusal(StatusCode, String);
@@ -33,6 +18,10 @@ impl Refusal {
     pub(crate) fn bad_request(reason: &str) -> Self {
         Self::new(StatusCode::BAD_REQUEST, reason)
     }
+}
+
+impl Failure for Refusal {
+    const CONTENT: Content = Content::TEXT;
 }
 
 impl IntoResponse for Refusal {

@@ -10,17 +10,25 @@ mod view;
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::routing::get;
+use kwatt_openapi::{Table, get};
 
 use crate::App;
 pub(crate) use history::History;
 
-pub(crate) fn routes() -> Router<Arc<App>> {
-    page().route("/dashboard/view", get(view::view))
+pub(crate) fn routes() -> Table<Arc<App>> {
+    let view = get("getDashboardView", "What the dashboard shows", view::view);
+    Table::default().route("/dashboard/view", view)
 }
 
 /// A replica that stands by serves this much, so that the page can say so and wait.
-pub(crate) fn page<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    Router::new().route("/", get(page::index)).route("/dashboard/files/{name}", get(page::file))
+pub(crate) fn page() -> Table {
+    let file = get("getDashboardFile", "One of the dashboard's files", page::file)
+        .described(|it| it.path_parameter("name", "The file's name.", "main.js"))
+        .gives("image/svg+xml")
+        .gives("text/css")
+        .gives("text/javascript")
+        .refuses(404, "The dashboard has no such file.");
+    Table::default()
+        .route("/", get("getDashboard", "The dashboard", page::index).gives("text/html"))
+        .route("/dashboard/files/{name}", file)
 }

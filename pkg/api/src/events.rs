@@ -1,12 +1,17 @@
 //! The latest control calls and telemetry reads.
 
+mod payloads;
+
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kwatt_live::{NodeReport, timestamp};
+use kwatt_telemetry::calendar::Date;
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
 use tokio::sync::mpsc;
+
+pub(crate) use payloads::Payload;
 
 /// How far the journal's reader may fall behind before it misses events.
 const JOURNAL_BACKLOG: usize = 4_096;
@@ -14,12 +19,20 @@ const JOURNAL_BACKLOG: usize = 4_096;
 /// Every event, for the file that keeps them.
 pub(crate) type Journal = mpsc::Receiver<Arc<Event>>;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Event {
+    #[schemars(with = "Date")]
     timestamp: String,
-    kind: &'static str,
     node: String,
-    payload: Value,
+    #[serde(flatten)]
+    payload: Payload,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct LatestEvents {
+    count: usize,
+    /// Oldest first, or null if there are none.
+    events: Option<Vec<Arc<Event>>>,
 }
 
 #[derive(Debug)]
@@ -35,9 +48,9 @@ impl Events {
         (Self { capacity, ring: Mutex::default(), journal }, reader)
     }
 
-    pub(crate) fn record(&self, kind: &'static str, node: &NodeReport, payload: Value) {
+    pub(crate) fn record(&self, node: &NodeReport, payload: Payload) {
         let (timestamp, node) = (timestamp(node.time).to_string(), node.name.to_string());
-        let event = Arc::new(Event { timestamp, kind, node, payload });
+        let event = Arc::new(Event { timestamp, node, payload });
         let mut ring = self.ring();
         // A slow or absent disk must not hold up a controller.
         let _ = self.journal.try_send(event.clone());
@@ -48,11 +61,11 @@ impl Events {
     }
 
     /// The last `limit` events, oldest first.
-    pub(crate) fn document(&self, limit: usize) -> Value {
+    pub(crate) fn document(&self, limit: usize) -> LatestEvents {
         let ring = self.ring();
         let latest = ring.iter().skip(ring.len().saturating_sub(limit));
-        let events: Vec<&Event> = latest.map(Arc::as_ref).collect();
-        json!({"count": events.len(), "events": (!events.is_empty()).then_some(events)})
+        let events: Vec<_> = latest.cloned().collect();
+        LatestEvents { count: events.len(), events: (!events.is_empty()).then_some(events) }
     }
 
     fn ring(&self) -> MutexGuard<'_, VecDeque<Arc<Event>>> {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use kwatt_live::{RunReport, Site, SiteReport};
 use kwatt_model::Span;
+use kwatt_openapi::Json;
 use kwatt_report::{TIMESERIES_HEADER, TimeseriesRow, replace_file};
 use kwatt_telemetry::Trouble;
 use serde::Serialize;
@@ -16,7 +17,6 @@ use tokio::time::MissedTickBehavior;
 use tokio_util::sync::CancellationToken;
 
 use crate::App;
-use crate::answer::json_line;
 use crate::documents::debug;
 use crate::documents::jobs::Jobs;
 use crate::events::Journal;
@@ -109,7 +109,7 @@ async fn copy_events(mut journal: Journal, file: &RollingFile, end: &Cancellatio
                 if count == 0 {
                     return;
                 }
-                let lines: Vec<_> = batch.drain(..).flat_map(|event| json_line(&*event)).collect();
+                let lines: Vec<_> = batch.drain(..).flat_map(|event| Json::of(&event).into_line()).collect();
                 trouble.note(file.append(lines).await);
             }
         }

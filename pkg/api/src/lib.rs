@@ -16,9 +16,9 @@ mod settings;
 
 use std::sync::Arc;
 
-use axum::Router;
 use kwatt_emulate::Emulator;
 use kwatt_live::{Handle, Runs, SiteReport, Stopped};
+use kwatt_openapi::Table;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -60,7 +60,7 @@ pub struct Served {
     /// Its emulator, in emulate mode.
     pub emulator: Option<Emulator>,
     /// Routes from elsewhere, none of which changes anything.
-    pub more_routes: Router,
+    pub more_routes: Table,
 }
 
 /// Serves until `shutdown` completes. Then it lets open requests finish, and brings the debug files
@@ -79,7 +79,7 @@ pub async fn serve(
     let app = Arc::new(App { site, runs, emulator, settings, events, metrics, files, history });
     let drained = CancellationToken::new();
     let answer = async {
-        let router = routes::router(app.clone()).merge(more_routes);
+        let router = routes::router(&app, more_routes);
         let ((), open) = connections::accept(&listener, router, shutdown).await;
         drop(listener);
         connections::drain(open).await;

@@ -1,6 +1,6 @@
 //! The scheduler extender protocol, in both directions.
 //!
-//! [`router`] answers kube-scheduler with the tier filter and the score of the standalone placer.
+//! The [`routes`] answer kube-scheduler with the tier filter and the score of the standalone placer.
 //! A [`Client`] stands where kube-scheduler would, and consults someone else's extender for a
 //! standalone run.
 //!
@@ -11,4 +11,4 @@ mod server;
 mod wire;
 
 pub use client::{Client, Endpoint, NodeForm};
-pub use server::router;
+pub use server::routes;

@@ -8,32 +8,37 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
 use k8s_openapi::api::core::v1::Pod;
 use kwatt_live::{Handle, Site};
 use kwatt_model::Text;
+use kwatt_openapi::{Content, Endpoint, Failure, Json, Table, Unread, post};
 use kwatt_sched::{Claim, Usage};
-use serde::Serialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::wire::{self, Args, Filtered, NodeList, Nodes};
+use crate::wire::{self, Args, Filtered, HostPriority, NodeList, Nodes};
 use assumed::Assumed;
 use judge::Census;
 
 const CLOSED: &str = "node(s) were eco or draining, and closed to performance pods";
 
 /// `POST /extender/filter` and `POST /extender/prioritize`, which answer from `site`.
-pub fn router(site: Handle) -> Router {
-    Router::new()
-        .route("/extender/filter", post(filter))
-        .route("/extender/prioritize", post(prioritize))
-        .layer(DefaultBodyLimit::max(wire::LARGEST_BODY))
+pub fn routes(site: Handle) -> Table {
+    let verb = |endpoint: Endpoint<_>| {
+        endpoint
+            .refuses(400, "The body lacks a valid Pod, or has neither Nodes nor their names.")
+            .refuses(413, "The body is over 64 MiB.")
+            .refuses(503, "Nodes and pods have not been listed yet.")
+            .wrapped(|route| route.layer(DefaultBodyLimit::max(wire::LARGEST_BODY)))
+    };
+    let filter = post("filterNodes", "For kube-scheduler: the nodes open to a pod", filter);
+    let score = post("prioritizeNodes", "For kube-scheduler: each node's score", prioritize);
+    Table::default()
+        .route("/extender/filter", verb(filter))
+        .route("/extender/prioritize", verb(score))
         .with_state(Arc::new(Extender { site, assumed: Mutex::default() }))
 }
 
@@ -43,7 +48,17 @@ struct Extender {
 }
 
 /// A status, and the reason for it as a line of text.
-type Refusal = (StatusCode, String);
+struct Refusal(StatusCode, String);
+
+impl Failure for Refusal {
+    const CONTENT: Content = Content::TEXT;
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, self.1).into_response()
+    }
+}
 
 /// What a request says.
 struct Question<'a> {
@@ -55,8 +70,11 @@ struct Question<'a> {
     objects: Option<NodeList<'a>>,
 }
 
-async fn filter(State(extender): State<Arc<Extender>>, body: Bytes) -> Result<Response, Refusal> {
-    let question = Question::read(&body)?;
+async fn filter(
+    State(extender): State<Arc<Extender>>,
+    body: Unread<Args<'static>>,
+) -> Result<Json<Filtered<'static>>, Refusal> {
+    let question = Question::read(&body.bytes)?;
     let open: Vec<bool> = extender
         .decide(&question, |census| {
             let is_open = |name: &Text| judge::is_open(census, question.claim, name);
@@ -70,7 +88,7 @@ async fn filter(State(extender): State<Arc<Extender>>, body: Bytes) -> Result<Re
 
     let closed = those(&question.names, &open, false).into_iter();
     let failed_nodes: BTreeMap<_, _> = closed.map(|name| (name, CLOSED.to_owned())).collect();
-    Ok(json(&Filtered {
+    Ok(Json::of(&Filtered {
         passed: Nodes {
             objects: question.objects.map(|list| NodeList::new(those(&list.items, &open, true))),
             names: Some(those(&question.names, &open, true)),
@@ -84,11 +102,11 @@ async fn filter(State(extender): State<Arc<Extender>>, body: Bytes) -> Result<Re
 
 async fn prioritize(
     State(extender): State<Arc<Extender>>,
-    body: Bytes,
-) -> Result<Response, Refusal> {
-    let question = Question::read(&body)?;
+    body: Unread<Args<'static>>,
+) -> Result<Json<Vec<HostPriority>>, Refusal> {
+    let question = Question::read(&body.bytes)?;
     let rank = |census: &Census| judge::rank(census, question.claim, &question.names);
-    Ok(json(&extender.decide(&question, rank).await?))
+    Ok(Json::of(&extender.decide(&question, rank).await?))
 }
 
 impl Extender {
@@ -150,10 +168,5 @@ fn those<T: Clone>(items: &[T], marks: &[bool], wanted: bool) -> Vec<T> {
 }
 
 fn refusal(status: StatusCode, why: &dyn ToString) -> Refusal {
-    (status, why.to_string() + "\n")
-}
-
-fn json(reply: &impl Serialize) -> Response {
-    let line = format!("{}\n", wire::to_json(reply));
-    ([(header::CONTENT_TYPE, "application/json")], line).into_response()
+    Refusal(status, why.to_string() + "\n")
 }

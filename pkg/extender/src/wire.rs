@@ -7,7 +7,9 @@
 use std::collections::BTreeMap;
 
 use kwatt_model::Text;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
 
 /// Enough for 5,000 full Node objects of 13 kB.
@@ -18,49 +20,73 @@ pub(crate) const LARGEST_BODY: usize = 64 << 20;
 #[error("{0}")]
 pub(crate) struct Malformed(String);
 
-/// The request of both verbs.
-#[derive(Debug, Serialize)]
+/// The request of both verbs. Keys may be in any case.
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
+#[schemars(rename = "ExtenderArgs", extend("anyOf" = [
+    {"required": ["Nodes"], "properties": {"Nodes": {"type": "object"}}},
+    {"required": ["NodeNames"], "properties": {"NodeNames": {"type": "array"}}},
+]))]
+#[schemars(example = json!({"Pod": {"metadata": {"name": "web"}}, "NodeNames": ["cpu-0"]}))]
 pub(crate) struct Args<'a> {
+    /// A Kubernetes Pod.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub(crate) pod: &'a RawValue,
     #[serde(flatten)]
     pub(crate) nodes: Nodes<'a>,
 }
 
 /// Nodes as objects, as names, or both.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Nodes<'a> {
     #[serde(rename = "Nodes")]
     pub(crate) objects: Option<NodeList<'a>>,
     #[serde(rename = "NodeNames")]
+    #[schemars(with = "Option<Vec<String>>")]
     pub(crate) names: Option<Vec<Text>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct NodeList<'a> {
+    #[schemars(skip_deserializing)]
     metadata: NoMetadata,
+    /// Kubernetes Nodes, of which only the names are read.
+    #[schemars(default, schema_with = "named_objects")]
     pub(crate) items: Vec<&'a RawValue>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[schemars(inline)]
 struct NoMetadata {}
 
+fn named_objects(_: &mut SchemaGenerator) -> Schema {
+    let with =
+        |key: &str, value| json!({"type": "object", "required": [key], "properties": {key: value}});
+    let node = with("metadata", with("name", json!({"type": "string"})));
+    json_schema!({"type": ["array", "null"], "items": node})
+}
+
 /// The reply to `filter`. The maps give a reason for each node that failed.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
+#[schemars(rename = "ExtenderFilterResult")]
 pub(crate) struct Filtered<'a> {
     #[serde(flatten)]
     pub(crate) passed: Nodes<'a>,
+    #[schemars(with = "BTreeMap<String, String>")]
     pub(crate) failed_nodes: BTreeMap<Text, String>,
     /// Those on which preempting other pods would not help.
+    #[schemars(with = "BTreeMap<String, String>")]
     pub(crate) failed_and_unresolvable_nodes: BTreeMap<Text, String>,
     pub(crate) error: String,
 }
 
 /// One entry of the reply to `prioritize`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "PascalCase")]
 pub(crate) struct HostPriority {
+    #[schemars(with = "String")]
     pub(crate) host: Text,
     pub(crate) score: i64,
 }

@@ -1,20 +1,23 @@
 //! One CPU package, its memory, or one GPU.
 
 use kwatt_model::{Celsius, Joules, Text, Watts};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::snapshot::is_empty;
 
 /// A part of a node. What it does not have is empty or `None`, and left out of JSON and metrics.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Component {
     /// Its kind and its index, such as `cpu0`, `memory0` or `gpu3`.
+    #[schemars(with = "String")]
     pub id: Text,
     /// What it is.
     #[serde(rename = "type")]
     pub kind: ComponentKind,
     /// `package-0`, `dram`, or a GPU's product.
+    #[schemars(with = "String")]
     pub name: Text,
     /// Its socket, or its number among the GPUs.
     pub index: u32,
@@ -22,38 +25,49 @@ pub struct Component {
     pub measured: bool,
     /// Its draw.
     #[serde(rename = "powerW")]
+    #[schemars(with = "f64")]
     pub power: Watts,
     /// Its energy, by the ledger.
     #[serde(rename = "energyJ")]
+    #[schemars(with = "f64")]
     pub energy: Joules,
     /// Its busy share, from 0 to 1.
     pub utilization: f64,
     /// Its maker. GPU exporters look for `NVIDIA` and `AMD`, in any case.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub vendor: Text,
     /// Its model name.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub model: Text,
     /// A GPU's UUID.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub uuid: Text,
     /// A GPU's address, as NVML spells it.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub pci_bus_id: Text,
     /// Its folder under `sys`.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub sysfs_path: Text,
     /// The id of the package that memory belongs to.
     #[serde(skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub parent: Text,
     /// Its own energy counter, as if that never wrapped. Unlike the ledger, it can be stuck.
     #[serde(rename = "deviceEnergyJ", skip_serializing_if = "is_empty")]
+    #[schemars(with = "f64")]
     pub device_energy: Option<Joules>,
     /// The power limit in force.
     #[serde(rename = "limitW", skip_serializing_if = "is_empty")]
+    #[schemars(with = "f64")]
     pub limit: Option<Watts>,
     /// The power limit that was asked for.
     #[serde(rename = "requestedLimitW", skip_serializing_if = "is_empty")]
+    #[schemars(with = "f64")]
     pub requested_limit: Option<Watts>,
     /// The mean clock of a package's CPUs.
     #[serde(rename = "speedHz", skip_serializing_if = "is_empty")]
@@ -81,6 +95,7 @@ pub struct Component {
     pub peer: Option<PeerTraffic>,
     /// Its own temperature.
     #[serde(rename = "temperatureC", skip_serializing_if = "is_empty")]
+    #[schemars(with = "f64")]
     pub temperature: Option<Celsius>,
     /// Whether it has fallen off the bus, so that nothing of it is exported.
     #[serde(skip_serializing_if = "is_empty")]
@@ -95,7 +110,7 @@ impl Component {
 }
 
 /// The kinds of [`Component`].
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ComponentKind {
     /// A CPU package.
@@ -119,7 +134,7 @@ impl ComponentKind {
 }
 
 /// A frequency.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Hertz(pub u64);
 
 impl Hertz {
@@ -130,7 +145,7 @@ impl Hertz {
 }
 
 /// One figure for each of a GPU's clock domains.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Clocks {
     /// The compute units: NVIDIA's `sm`, AMD's `sclk`.
     #[serde(skip_serializing_if = "is_empty")]
@@ -156,18 +171,20 @@ impl Clocks {
 }
 
 /// A setting that chooses clocks.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Governor {
     /// In the driver's words, such as `powersave epp=power` or `lgc=345,1200`.
     #[serde(rename = "governorNative", skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub native: Text,
     /// In words that hold for all vendors, such as `balanced`. Empty if none fits.
     #[serde(rename = "governorPreset", skip_serializing_if = "is_empty")]
+    #[schemars(with = "String")]
     pub preset: Text,
 }
 
 /// Bytes on a GPU's peer links, by the ledger.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct PeerTraffic {
     /// From other GPUs.
     #[serde(rename = "peerRxBytes", skip_serializing_if = "is_empty")]

@@ -1,17 +1,21 @@
 //! What happens to emulated hardware.
 
 use kwatt_model::{Text, Time};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{ComponentKind, calendar};
 
 /// Something that happened on one node.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "HardwareEvent")]
 pub struct Event {
     /// When, counted from the Unix epoch.
     #[serde(with = "calendar")]
+    #[schemars(with = "calendar::Date")]
     pub time: Time,
     /// The node's name.
+    #[schemars(with = "String")]
     pub node: Text,
     /// What.
     #[serde(flatten)]
@@ -19,14 +23,16 @@ pub struct Event {
 }
 
 /// The kinds of [`Event`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "event", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum EventKind {
     /// Its tree is in place, for the first time in this process.
     NodeReady {
         /// Its hardware profile.
+        #[schemars(with = "String")]
         profile: Text,
         /// Its pool.
+        #[schemars(with = "String")]
         pool: Text,
         /// Whether the tree was there before.
         resumed: bool,
@@ -36,13 +42,16 @@ pub enum EventKind {
     /// Kubernetes has no Node of its name.
     NodeMissing {
         /// Its hardware profile.
+        #[schemars(with = "String")]
         profile: Text,
     },
     /// The annotation of its Node names another profile.
     ProfileMismatch {
         /// Its hardware profile.
+        #[schemars(with = "String")]
         profile: Text,
         /// What the annotation says.
+        #[schemars(with = "String")]
         node_profile: Text,
     },
     /// A power limit took effect.
@@ -76,13 +85,15 @@ impl EventKind {
 }
 
 /// A write to one of a node's files.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Write {
     /// Whose file it is. `None` is the host.
     pub device: Option<Device>,
     /// The file, relative to the node's root.
+    #[schemars(with = "String")]
     pub file: Text,
     /// What became of it, such as `accepted` or `clamped`; or why it was rejected, such as `einval`.
+    #[schemars(with = "String")]
     pub outcome: Text,
     /// What was written.
     pub written: Excerpt,
@@ -91,16 +102,17 @@ pub struct Write {
 }
 
 /// Something broken on purpose.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fault {
     /// As the HTTP API spells it, such as `gpu-lost`.
+    #[schemars(with = "String")]
     pub kind: Text,
     /// What it strikes. `None` is the host.
     pub device: Option<Device>,
 }
 
-/// Names a [`Component`](crate::Component).
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// Names a component.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Device {
     /// What it is.
     #[serde(rename = "type")]
@@ -110,8 +122,8 @@ pub struct Device {
 }
 
 /// The beginning of a file's content. It is short, whatever an agent has written.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Excerpt(pub(crate) Text);
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Excerpt(#[schemars(with = "String")] pub(crate) Text);
 
 impl Excerpt {
     const LONGEST: usize = 128;

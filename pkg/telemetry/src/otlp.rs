@@ -10,6 +10,7 @@ mod resource;
 use std::fmt::Display;
 
 use kwatt_model::{Text, Time};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 
 pub use logs::{LogsData, Record, Severity};
@@ -21,7 +22,8 @@ pub const SCHEMA_URL: &str = "https://opentelemetry.io/schemas/1.44.0";
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The code that a document's items come from.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[schemars(rename = "OtlpScope")]
 pub struct Scope {
     name: &'static str,
     version: &'static str,
@@ -41,17 +43,20 @@ impl Scope {
 }
 
 /// A key and its value.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[schemars(rename = "OtlpAttribute")]
 pub struct Attribute<'a> {
     key: &'a str,
     value: Value<'a>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[schemars(rename = "OtlpValue")]
 enum Value<'a> {
     #[serde(rename = "stringValue")]
     Borrowed(&'a str),
     #[serde(rename = "stringValue")]
+    #[schemars(skip)]
     Owned(Text),
     #[serde(rename = "boolValue")]
     Switch(bool),
@@ -97,8 +102,9 @@ impl<'a> Attribute<'a> {
 }
 
 /// A number in a string.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Quoted<T>(T);
+#[derive(Debug, Clone, Copy, PartialEq, JsonSchema)]
+#[schemars(rename = "OtlpInteger", bound = "")]
+struct Quoted<T>(#[schemars(with = "String", pattern("^-?[0-9]+$"))] T);
 
 impl<T: itoa::Integer> Serialize for Quoted<T> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
@@ -133,6 +139,30 @@ impl Draft {
     fn new([resources_key, scopes_key, items_key]: [&'static str; 3]) -> Self {
         let line = format!(r#"{{"{resources_key}":["#).into_bytes();
         Self { document: Document { line, ..Document::default() }, scopes_key, items_key }
+    }
+
+    /// The schema of what is written with these keys, around items of the type `T`.
+    fn schema<T: JsonSchema>(
+        [resources_key, scopes_key, items_key]: [&'static str; 3],
+        schemas: &mut SchemaGenerator,
+    ) -> Schema {
+        let list = |items: Schema| json_schema!({"type": "array", "items": items});
+        let level = |(head_key, head): (&str, Schema), list_key: &str, items| {
+            json_schema!({
+                "type": "object",
+                "properties": {"schemaUrl": {"type": "string"}, head_key: head, list_key: list(items)},
+                "required": ["schemaUrl", head_key, list_key],
+            })
+        };
+        let scope = ("scope", schemas.subschema_for::<Scope>());
+        let resource = ("resource", schemas.subschema_for::<resource::WireResource>());
+        let resources =
+            level(resource, scopes_key, level(scope, items_key, schemas.subschema_for::<T>()));
+        json_schema!({
+            "type": "object",
+            "properties": {resources_key: list(resources)},
+            "required": [resources_key],
+        })
     }
 
     fn add(&mut self, resource: &Resource, scope: Scope, items: &[impl Serialize]) {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Query, State};
+use axum::extract::State;
 use kwatt_live::{RunStatus, Site};
+use kwatt_openapi::{Json, Parameters};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use super::history::PowerSample;
 use super::jobs::{JobTable, Stage};
 use super::nodes::{NodeDetail, NodeGroup};
 use crate::App;
-use crate::answer::{Answer, json};
+use crate::answer::Answer;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -74,8 +75,8 @@ struct ClusterFigures {
 
 pub(crate) async fn view(
     State(app): State<Arc<App>>,
-    Query(Wishes { node, since, stage, jobs_on }): Query<Wishes>,
-) -> Answer {
+    Parameters(Wishes { node, since, stage, jobs_on }): Parameters<Wishes>,
+) -> Answer<Json<DashboardView<'static>>> {
     // Read first, so that no sample is later than the report.
     let history = app.history.since(since.parse().unwrap_or(f64::NEG_INFINITY));
     let read = move |site: &mut Site| {
@@ -108,5 +109,5 @@ pub(crate) async fn view(
         run,
         jobs,
     };
-    Ok(json(&view))
+    Ok(Json::of(&view))
 }

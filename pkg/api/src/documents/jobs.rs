@@ -2,19 +2,22 @@
 
 use kwatt_live::{RunReport, timestamp};
 use kwatt_model::Span;
+use kwatt_telemetry::calendar::Date;
 use kwatt_workload::{Completion, PodState};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 const NEVER: &str = "0001-01-01T00:00:00Z";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Jobs<'a> {
     count: usize,
     jobs: Vec<Entry<'a>>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Job")]
 struct Entry<'a> {
     job_id: &'a str,
     workload_id: &'a str,
@@ -31,7 +34,9 @@ struct Entry<'a> {
     cpu_units_remaining: f64,
     gpu_units_total: f64,
     gpu_units_remaining: f64,
+    #[schemars(with = "Date")]
     last_progress_at: String,
+    #[schemars(with = "Date")]
     delete_requested_at: String,
     stalled_for_sec: f64,
 }

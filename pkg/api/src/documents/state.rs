@@ -6,9 +6,11 @@ use kwatt_engine::NodeSnapshot;
 use kwatt_live::{NodeReport, timestamp};
 use kwatt_model::Behaviour;
 use kwatt_physics::CpuPace;
+use kwatt_telemetry::calendar::Date;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct NodeState<'a> {
     pub(crate) cap_watts: f64,
@@ -21,6 +23,7 @@ pub(crate) struct NodeState<'a> {
     pub(crate) gpu_target_cap_watts_per_gpu: f64,
     pub(crate) last_action: &'a str,
     pub(crate) last_result: &'a str,
+    #[schemars(with = "Date")]
     last_update: String,
     pub(crate) cpu_util: f64,
     pub(crate) gpu_util: f64,
@@ -43,14 +46,16 @@ pub(crate) struct NodeState<'a> {
     pub(crate) cpu_temperature_c: f64,
     pub(crate) cpu_thermal_throttle: f64,
     pub(crate) gpu_perf_multiplier: f64,
+    #[schemars(with = "Date")]
     sim_time: String,
     cpu_sockets: Vec<Socket>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     gpu_devices: Vec<Device>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "CpuSocket")]
 struct Socket {
     index: u32,
     cap_watts: f64,
@@ -58,8 +63,9 @@ struct Socket {
     perf_multiplier: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "GpuDevice")]
 struct Device {
     index: usize,
     cap_watts: f64,
@@ -69,6 +75,7 @@ struct Device {
     perf_multiplier: f64,
     temperature_c: f64,
     thermal_throttle: f64,
+    #[schemars(with = "Date")]
     settled_at: String,
 }
 

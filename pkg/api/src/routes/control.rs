@@ -1,21 +1,24 @@
 //! Caps and throttling. Any request that can be read is answered 200, even if it is refused.
 
-use axum::body::Bytes;
 use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
 use axum::http::StatusCode;
-use kwatt_live::{Absent, NodeMut, NodeReport};
+use kwatt_live::{Absent, NodeMut};
 use kwatt_model::Watts;
+use kwatt_openapi::{Json, Unread};
 use kwatt_physics::{Limit, Refused};
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use kwatt_telemetry::calendar::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::emulate::emulator_of;
 use super::{NodeName, Shared};
-use crate::answer::{Answer, Refusal, json};
+use crate::answer::{Answer, Refusal};
 use crate::documents::legacy::package_power;
 use crate::documents::state::NodeState;
 use crate::documents::whole_seconds;
+use crate::events::Payload;
 
 const CPU_CAP: &str = "rapl.set_power_cap_watts";
 const THROTTLE: &str = "dvfs.set_throttle_pct";
@@ -23,16 +26,57 @@ const GPU_CAP: &str = "gpu.set_power_cap_watts";
 /// So many characters of an unsupported action are remembered.
 const LONGEST_ACTION: usize = 100;
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
+/// Keys may be in any case. Unknown ones are ignored, and a missing number is 0.
+#[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Request {
+#[schemars(rename = "ControlRequest")]
+#[schemars(example = serde_json::json!({"action": CPU_CAP, "capWatts": 250}))]
+pub(super) struct Request {
+    /// Any but the three examples is answered with the result `error`.
+    #[schemars(with = "Option<String>", extend("examples" = [CPU_CAP, THROTTLE, GPU_CAP]))]
     action: String,
+    /// For all sockets together. 0 or less changes nothing.
     #[serde(rename = "capwatts")]
+    #[schemars(rename = "capWatts", with = "Option<f64>")]
     cap_watts: f64,
+    /// It is held to 0-100.
     #[serde(rename = "throttlepct")]
+    #[schemars(rename = "throttlePct", with = "Option<i64>")]
     throttle_pct: i64,
     #[serde(rename = "capwattspergpu")]
+    #[schemars(rename = "capWattsPerGpu", with = "Option<f64>")]
     cap_watts_per_gpu: f64,
+}
+
+/// A call sets targets only, so this still shows the old caps and power.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Controlled<'a> {
+    /// False if the call was refused.
+    ok: bool,
+    /// `applied`, `blocked` or `error`.
+    result: &'static str,
+    message: &'a str,
+    node: &'a str,
+    simulated_package_power_watts: f64,
+    state: ControlledState<'a>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct ControlledState<'a> {
+    cap_watts: f64,
+    throttle_pct: u8,
+    target_throttle_pct: u8,
+    freq_scale: f64,
+    cpu_util: f64,
+    pods_running: usize,
+    last_action: &'a str,
+    last_result: &'a str,
+    #[schemars(with = "Date")]
+    last_update: String,
+    gpu_cap_watts_per_gpu_applied: f64,
+    gpu_cap_watts_per_gpu_target: f64,
 }
 
 enum Outcome {
@@ -98,13 +142,13 @@ fn set(node: &mut NodeMut<'_>, limit: Limit) -> Outcome {
 pub(super) async fn control(
     State(app): Shared,
     NodeName(name): NodeName,
-    body: Result<Bytes, BytesRejection>,
-) -> Answer {
+    body: Result<Unread<Request>, BytesRejection>,
+) -> Answer<Json<Controlled<'static>>> {
     if emulator_of(&app, &name).is_some() {
         let reason = "the node is emulated: set its limits through its files or GPU tools";
         return Err(Refusal::new(StatusCode::CONFLICT, reason));
     }
-    let request = body.ok().and_then(|body| Request::parse(&body).ok());
+    let request = body.ok().and_then(|body| Request::parse(&body.bytes).ok());
     let request = request.ok_or_else(|| Refusal::bad_request("invalid json"))?;
     let applied = app.site.call(move |site| {
         let mut node = site.node(&name)?;
@@ -112,39 +156,27 @@ pub(super) async fn control(
     });
     let (outcome, node) = applied.await??;
     let state = NodeState::of(&node);
-    app.events.record("control", &node, event(&node, &state));
-    Ok(json(&json!({
-        "ok": matches!(outcome, Outcome::Applied),
-        "result": outcome.result(),
-        "message": outcome.message(),
-        "node": node.name.as_str(),
-        "simulatedPackagePowerWatts": package_power(node.snapshot.average_power),
-        "state": {
-            "capWatts": state.cap_watts,
-            "throttlePct": state.throttle_pct,
-            "targetThrottlePct": state.target_throttle_pct,
-            "freqScale": state.freq_scale,
-            "cpuUtil": state.cpu_util,
-            "podsRunning": state.pods_running,
-            "lastAction": state.last_action,
-            "lastResult": state.last_result,
-            "lastUpdate": whole_seconds(node.controls.updated),
-            "gpuCapWattsPerGpuApplied": state.gpu_cap_watts_per_gpu,
-            "gpuCapWattsPerGpuTarget": state.gpu_target_cap_watts_per_gpu,
+    app.events.record(&node, Payload::control(&node, &state));
+    Ok(Json::of(&Controlled {
+        ok: matches!(outcome, Outcome::Applied),
+        result: outcome.result(),
+        message: outcome.message(),
+        node: &node.name,
+        simulated_package_power_watts: package_power(node.snapshot.average_power),
+        state: ControlledState {
+            cap_watts: state.cap_watts,
+            throttle_pct: state.throttle_pct,
+            target_throttle_pct: state.target_throttle_pct,
+            freq_scale: state.freq_scale,
+            cpu_util: state.cpu_util,
+            pods_running: state.pods_running,
+            last_action: state.last_action,
+            last_result: state.last_result,
+            last_update: whole_seconds(node.controls.updated),
+            gpu_cap_watts_per_gpu_applied: state.gpu_cap_watts_per_gpu,
+            gpu_cap_watts_per_gpu_target: state.gpu_target_cap_watts_per_gpu,
         },
-    })))
-}
-
-fn event(node: &NodeReport, state: &NodeState<'_>) -> Value {
-    json!({
-        "action": state.last_action,
-        "capWatts": state.cap_watts,
-        "targetCapWatts": state.target_cap_watts,
-        "throttlePct": state.throttle_pct,
-        "powerWatts": package_power(node.snapshot.average_power),
-        "podsRunning": state.pods_running,
-        "gpuCapWattsPerGpu": state.gpu_cap_watts_per_gpu,
-    })
+    }))
 }
 
 #[cfg(test)]

@@ -5,12 +5,29 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use kwatt_emulate::Emulator;
 use kwatt_live::{Absent, Stopped};
+use kwatt_openapi::Json;
 use kwatt_telemetry::{Exporters, Node, Snapshot};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::Shared;
 use crate::App;
-use crate::answer::{Answer, Refusal, json};
+use crate::answer::{Answer, Refusal};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct Ticks {
+    /// The last thousand, oldest first.
+    ticks: Vec<Tick>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Tick {
+    seq: u64,
+    /// How long it took by the wall clock.
+    seconds: f64,
+    files_written: u64,
+}
 
 /// The emulator, if it emulates this node.
 pub(super) fn emulator_of<'a>(app: &'a App, node: &str) -> Option<&'a Emulator> {
@@ -33,26 +50,25 @@ pub(super) async fn read_node(emulator: &Emulator, name: String) -> Answer<(Snap
     Ok((snapshot, node))
 }
 
-pub(super) async fn snapshot(State(app): Shared) -> Answer {
-    Ok(ask(emulator(&app)?, |emulator| json(&emulator.snapshot())).await?)
+pub(super) async fn snapshot(State(app): Shared) -> Answer<Json<Snapshot>> {
+    Ok(ask(emulator(&app)?, |emulator| Json::of(&emulator.snapshot())).await?)
 }
 
-pub(super) async fn ticks(State(app): Shared) -> Answer {
-    let ticks = emulator(&app)?.ticks().recent.into_iter().map(|tick| {
-        json!({"seq": tick.seq, "seconds": tick.took.as_secs_f64(), "filesWritten": tick.files_written})
+pub(super) async fn ticks(State(app): Shared) -> Answer<Json<Ticks>> {
+    let ticks = emulator(&app)?.ticks().recent.into_iter().map(|tick| Tick {
+        seq: tick.seq,
+        seconds: tick.took.as_secs_f64(),
+        files_written: tick.files_written,
     });
-    Ok(json(&json!({"ticks": Vec::from_iter(ticks)})))
+    Ok(Json::of(&Ticks { ticks: ticks.collect() }))
 }
 
-pub(super) async fn exporter(
-    State(app): Shared,
-    Path(name): Path<String>,
-) -> Answer<impl IntoResponse> {
+pub(super) async fn exporter(State(app): Shared, Path(name): Path<String>) -> Answer {
     let emulator = emulator(&app)?;
     let unknown =
         || Refusal::new(StatusCode::NOT_FOUND, "SIM_EXPORTERS does not name this exporter");
     let page = ask(emulator, move |it| it.exporter_page(&name)).await?.ok_or_else(unknown)?;
-    Ok(([(header::CONTENT_TYPE, Exporters::CONTENT_TYPE)], page))
+    Ok(([(header::CONTENT_TYPE, Exporters::CONTENT_TYPE)], page).into_response())
 }
 
 fn emulator(app: &App) -> Answer<&Emulator> {

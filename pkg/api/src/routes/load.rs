@@ -3,28 +3,35 @@
 use axum::extract::State;
 use kwatt_live::{Absent, Site};
 use kwatt_model::{Behaviour, CpuClass, GpuClass};
+use kwatt_openapi::Json;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Shared;
 use super::nodes::{Body, EmulatedNode};
 use super::problem::{Answer, Problem};
 use crate::App;
-use crate::answer::json;
 
 /// What is left out is 0, or the mixed class.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(rename = "LoadRequest")]
 pub(super) struct Request {
+    #[schemars(range(min = 0, max = 1))]
     cpu_util: f64,
+    #[schemars(range(min = 0, max = 1))]
     gpu_util: f64,
+    #[schemars(range(min = 0, max = 1))]
     memory_intensity: f64,
+    #[schemars(extend("enum" = or_null(CpuClass::ALL.map(CpuClass::name))))]
     cpu_class: Option<String>,
+    #[schemars(extend("enum" = or_null(GpuClass::ALL.map(GpuClass::name))))]
     gpu_class: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Load {
+pub(super) struct Load {
     node: String,
     source: Source,
     cpu_util: f64,
@@ -34,8 +41,9 @@ struct Load {
     gpu_class: &'static str,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "LoadSource")]
 enum Source {
     Request,
     Spec,
@@ -70,6 +78,10 @@ fn class<C: Copy + Default>(
     all.into_iter().find(|class| name(*class) == given).ok_or_else(unknown)
 }
 
+fn or_null(names: [&str; 4]) -> Vec<Option<&str>> {
+    names.into_iter().map(Some).chain([None]).collect()
+}
+
 fn refuse(field: &str, found: impl std::fmt::Display, expected: &str) -> Problem {
     Problem::bad_request(format!("{field} is {found}, expected {expected}"))
 }
@@ -93,26 +105,26 @@ impl Load {
     }
 }
 
-pub(super) async fn get(State(app): Shared, node: EmulatedNode) -> Answer {
-    Ok(json(&app.site.call(|site| Load::of(node.name, site)).await?))
+pub(super) async fn get(State(app): Shared, node: EmulatedNode) -> Answer<Json<Load>> {
+    Ok(Json::of(&app.site.call(|site| Load::of(node.name, site)).await?))
 }
 
 pub(super) async fn set(
     State(app): Shared,
     node: EmulatedNode,
     Body(load): Body<Request>,
-) -> Answer {
+) -> Answer<Json<Load>> {
     replace(&app, node.name, Some(load.behaviour()?)).await
 }
 
-pub(super) async fn reset(State(app): Shared, node: EmulatedNode) -> Answer {
+pub(super) async fn reset(State(app): Shared, node: EmulatedNode) -> Answer<Json<Load>> {
     replace(&app, node.name, None).await
 }
 
-async fn replace(app: &App, node: String, load: Option<Behaviour>) -> Answer {
+async fn replace(app: &App, node: String, load: Option<Behaviour>) -> Answer<Json<Load>> {
     let replace = move |site: &mut Site| {
         site.override_load(&node, load)?;
         Ok::<_, Absent>(Load::of(node, site))
     };
-    Ok(json(&app.site.call(replace).await??))
+    Ok(Json::of(&app.site.call(replace).await??))
 }

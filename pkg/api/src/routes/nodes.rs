@@ -8,8 +8,11 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use kwatt_emulate::Emulator;
 use kwatt_live::Absent;
+use kwatt_openapi::{Content, Input, Operation};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
+use super::NodeName;
 use super::problem::{Answer, Problem};
 use crate::App;
 
@@ -39,6 +42,15 @@ impl FromRequestParts<Arc<App>> for EmulatedNode {
     }
 }
 
+impl Input for EmulatedNode {
+    fn describe(operation: &mut Operation) {
+        NodeName::describe(operation);
+        operation
+            .refuses(409, "The node is not in the cluster spec, so it is not emulated.")
+            .refuses(412, "The server is not in emulate mode.");
+    }
+}
+
 impl From<Absent> for Problem {
     fn from(absent: Absent) -> Self {
         Self::new(StatusCode::NOT_FOUND, absent)
@@ -61,6 +73,14 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         let fields: serde_json::Map<_, _> =
             serde_json::from_slice(&body).map_err(|it| invalid(&it))?;
         serde_path_to_error::deserialize(fields).map(Self).map_err(|it| invalid(&it))
+    }
+}
+
+impl<T: JsonSchema> Input for Body<T> {
+    fn describe(operation: &mut Operation) {
+        operation
+            .takes(Content::json::<T>())
+            .refuses(400, "A field is bad, or the body is over 1 MiB.");
     }
 }
 

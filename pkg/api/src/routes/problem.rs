@@ -3,16 +3,19 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kwatt_live::Stopped;
-use serde_json::json;
-
-use crate::answer::json;
+use kwatt_openapi::{Content, Failure, Json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 pub(super) type Answer<T = Response> = Result<T, Problem>;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(super) struct Problem {
+    #[serde(skip)]
     pub(super) status: StatusCode,
     pub(super) error: String,
+    /// The line of the trace that is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) line: Option<u64>,
 }
 
@@ -32,10 +35,12 @@ impl From<Stopped> for Problem {
     }
 }
 
+impl Failure for Problem {
+    const CONTENT: Content = Content::json::<Self>();
+}
+
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let mut body = json!({"error": self.error});
-        self.line.into_iter().for_each(|line| body["line"] = json!(line));
-        (self.status, json(&body)).into_response()
+        (self.status, Json::of(&self)).into_response()
     }
 }

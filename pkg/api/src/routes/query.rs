@@ -1,16 +1,19 @@
 //! A stand-in for Prometheus' query route. It evaluates nothing: it looks for a name that it knows.
 
+use std::collections::BTreeMap;
 use std::iter;
 
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use kwatt_live::Site;
-use serde_json::json;
+use kwatt_openapi::{Content, Either, Json, Operation, Output, Parameters};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Parameters, Shared};
-use crate::answer::{Answer, json};
+use super::Shared;
+use crate::answer::Answer;
 use crate::documents::facility::Figure;
 
 /// Without their unit suffixes. `None` is a figure that is known not to be modelled.
@@ -37,18 +40,68 @@ const HINTS: [(&[&str], Figure); 4] = [
     (&["pue"], Figure::Pue),
 ];
 
-pub(super) async fn query(State(app): Shared, Query(parameters): Parameters) -> Answer {
-    let Some(query) = parameters.get("query").filter(|query| !query.is_empty()) else {
-        let error = json!({"status": "error", "error": "missing query parameter"});
-        return Ok((StatusCode::BAD_REQUEST, json(&error)).into_response());
-    };
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(!default)]
+pub(super) struct Question {
+    /// PromQL that names a figure of the facility.
+    #[schemars(length(min = 1), example = &"joulie_facility_it_power_watts")]
+    query: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct QueryResult {
+    status: &'static str,
+    data: InstantVector,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct InstantVector {
+    result_type: &'static str,
+    /// Empty unless the query names a figure that is modelled.
+    result: Vec<Sample>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct Sample {
+    metric: BTreeMap<String, String>,
+    /// Unix time, and a number as text.
+    value: (i64, String),
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct QueryError {
+    status: &'static str,
+    error: &'static str,
+}
+
+impl IntoResponse for QueryError {
+    fn into_response(self) -> Response {
+        (StatusCode::BAD_REQUEST, Json::of(&self)).into_response()
+    }
+}
+
+impl Output for QueryError {
+    fn describe(operation: &mut Operation) {
+        operation.answers(400, Content::json::<Self>(), "The query is missing or empty.");
+    }
+}
+
+pub(super) async fn query(
+    State(app): Shared,
+    Parameters(Question { query }): Parameters<Question>,
+) -> Answer<Either<Json<QueryResult>, QueryError>> {
+    if query.is_empty() {
+        return Ok(Either::Right(QueryError { status: "error", error: "missing query parameter" }));
+    }
     let cluster = app.site.call(Site::cluster).await?;
-    let sample = figure_for(query).map(|figure| {
-        let value = json!([Timestamp::now().as_second(), figure.of(&cluster).to_string()]);
-        json!({"metric": {}, "value": value})
+    let sample = figure_for(&query).map(|figure| Sample {
+        metric: BTreeMap::new(),
+        value: (Timestamp::now().as_second(), figure.of(&cluster).to_string()),
     });
-    let data = json!({"resultType": "vector", "result": sample.as_slice()});
-    Ok(json(&json!({"status": "success", "data": data})))
+    let data = InstantVector { result_type: "vector", result: Vec::from_iter(sample) };
+    Ok(Either::Left(Json::of(&QueryResult { status: "success", data })))
 }
 
 fn figure_for(query: &str) -> Option<Figure> {

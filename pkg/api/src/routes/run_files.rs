@@ -5,12 +5,22 @@ use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use kwatt_live::RunError;
-use serde_json::json;
+use kwatt_openapi::Json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::Shared;
 use super::problem::{Answer, Problem};
 use super::runs::runs_of;
-use crate::answer::json;
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct RunSettings {
+    /// `none`, `static` or `queue-aware`.
+    power_policy: &'static str,
+    /// Simulated seconds to each real one.
+    speed: f64,
+}
 
 pub(super) async fn file(
     State(app): Shared,
@@ -25,7 +35,7 @@ pub(super) async fn file(
     Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], bytes).into_response())
 }
 
-pub(super) async fn settings(State(app): Shared) -> Answer {
-    let (policy, speed) = runs_of(&app)?.conditions();
-    Ok(json(&json!({"powerPolicy": policy, "speed": speed})))
+pub(super) async fn settings(State(app): Shared) -> Answer<Json<RunSettings>> {
+    let (power_policy, speed) = runs_of(&app)?.conditions();
+    Ok(Json::of(&RunSettings { power_policy, speed }))
 }

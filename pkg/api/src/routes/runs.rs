@@ -4,29 +4,56 @@ use std::path::PathBuf;
 
 use axum::body::Bytes;
 use axum::extract::rejection::{BytesRejection, PathRejection};
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::response::IntoResponse;
-use kwatt_live::{RunError, RunOptions, RunRequest, Runs, TraceSource};
+use axum::response::NoContent;
+use kwatt_live::{RunError, RunOptions, RunRequest, RunStatus, Runs, TraceSource};
 use kwatt_model::keys;
-use serde::Deserialize;
-use serde_json::json;
+use kwatt_openapi::{Created, Json, Parameters, Unread};
+use kwatt_telemetry::calendar::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+use super::Shared;
 use super::problem::{Answer, Problem};
-use super::{Parameters, Shared};
 use crate::App;
-use crate::answer::json;
 
 pub(super) const LARGEST_UPLOAD: usize = 64 << 20;
+const EXAMPLE_TRACE: &str = r#"{"type": "job", "jobId": "a", "podTemplate": {"requests": {"cpu": 1}}, "work": {"cpuUnits": 60}}"#;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Start {
+#[schemars(rename = "RunRequest")]
+#[schemars(example = serde_json::json!({"runId": "first", "traceInline": EXAMPLE_TRACE}))]
+pub(super) struct Start {
+    /// The name of the run, and of its folder.
     run_id: String,
+    /// A file or folder inside the folder of all runs. By default, the trace that was uploaded.
     trace: Option<PathBuf>,
+    /// The text of a trace, in place of `trace`.
     trace_inline: Option<String>,
+    /// Aims the run at the Nodes of this ClusterSpec, unless it has a `nodeSelector`.
     cluster_name: Option<String>,
     options: Option<RunOptions>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Started {
+    run_id: String,
+    jobs: u32,
+    /// How many Jobs or bare pods the run creates in all.
+    groups: usize,
+    #[schemars(with = "Date")]
+    started_at: String,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Finish {
+    /// If `true`, the run's Jobs and pods are deleted too.
+    #[schemars(pattern("^([Tt]([Rr][Uu][Ee])?|[Ff]([Aa][Ll][Ss][Ee])?|[01])?$"), example = "true")]
+    cleanup: String,
 }
 
 impl From<RunError> for Problem {
@@ -42,13 +69,16 @@ impl From<RunError> for Problem {
     }
 }
 
-pub(super) async fn start(State(app): Shared, body: Result<Bytes, BytesRejection>) -> Answer {
+pub(super) async fn start(
+    State(app): Shared,
+    body: Result<Unread<Start>, BytesRejection>,
+) -> Answer<Created<Started>> {
     let runs = runs_of(&app)?;
     let body = body.map_err(|_| {
         Problem::bad_request("the body is over 1 MiB; upload a large trace with PUT")
     })?;
     let Start { run_id, trace, trace_inline, cluster_name, options } =
-        serde_json::from_slice(&body)
+        serde_json::from_slice(&body.bytes)
             .map_err(|error| Problem::bad_request(format!("invalid request: {error}")))?;
     let trace = match (trace.filter(|path| !path.as_os_str().is_empty()), trace_inline) {
         (None, None) => TraceSource::Default,
@@ -63,39 +93,42 @@ pub(super) async fn start(State(app): Shared, body: Result<Bytes, BytesRejection
         options.node_selector.get_or_insert([(keys::CLUSTER.into(), name)].into());
     }
     let run = runs.start(RunRequest { id: run_id, trace, options }).await?;
-    let started = json!({"runId": run.run_id, "jobs": run.jobs.total, "groups": run.groups, "startedAt": run.started_at});
-    Ok((StatusCode::CREATED, json(&started)).into_response())
+    let RunStatus { run_id, jobs, groups, started_at, .. } = run;
+    Ok(Created(Json::of(&Started { run_id, jobs: jobs.total, groups, started_at })))
 }
 
 pub(super) async fn upload(
     State(app): Shared,
     id: Result<Path<String>, PathRejection>,
     body: Result<Bytes, BytesRejection>,
-) -> Answer {
+) -> Answer<NoContent> {
     let runs = runs_of(&app)?;
     let too_large = |_| {
         Problem::bad_request(format!("the trace is over {} MiB; gzip it", LARGEST_UPLOAD >> 20))
     };
     runs.store_trace(&id.map_err(Problem::bad_request)?, body.map_err(too_large)?.into()).await?;
-    Ok(StatusCode::NO_CONTENT.into_response())
+    Ok(NoContent)
 }
 
-pub(super) async fn current(State(app): Shared) -> Answer {
-    Ok(json(&runs_of(&app)?.status(None).await?))
+pub(super) async fn current(State(app): Shared) -> Answer<Json<RunStatus>> {
+    Ok(Json::of(&runs_of(&app)?.status(None).await?))
 }
 
-pub(super) async fn finish(State(app): Shared, Query(parameters): Parameters) -> Answer {
+pub(super) async fn finish(
+    State(app): Shared,
+    Parameters(Finish { cleanup }): Parameters<Finish>,
+) -> Answer<Json<RunStatus>> {
     let runs = runs_of(&app)?;
-    let cleans_up = match parameters.get("cleanup").map(|text| text.to_lowercase()).as_deref() {
-        None | Some("" | "false" | "f" | "0") => false,
-        Some("true" | "t" | "1") => true,
-        Some(_) => return Err(Problem::bad_request("cleanup is neither true nor false")),
+    let cleans_up = match cleanup.to_lowercase().as_str() {
+        "" | "false" | "f" | "0" => false,
+        "true" | "t" | "1" => true,
+        _ => return Err(Problem::bad_request("cleanup is neither true nor false")),
     };
     let status = runs.finish(None).await?;
     if cleans_up {
         runs.clean_up(&status.run_id).await?;
     }
-    Ok(json(&status))
+    Ok(Json::of(&status))
 }
 
 pub(super) async fn wrong_method(State(app): Shared) -> Answer {

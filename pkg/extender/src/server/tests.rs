@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::Request;
 use kwatt_live::{Clock, Origin, Site};
@@ -74,7 +75,7 @@ fn routes(is_ready: bool) -> Router {
     if is_ready {
         site.mark_ready();
     }
-    router(kwatt_live::start(site, clock).0)
+    super::routes(kwatt_live::start(site, clock).0).into_router()
 }
 
 async fn send(routes: &Router, verb: &str, body: String) -> (u16, String) {

@@ -1,11 +1,16 @@
 //! Gauges, sums and histograms. All that accumulates is cumulative.
 
+mod wire;
+
+use std::borrow::Cow;
+
 use kwatt_model::Time;
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use super::{Attribute, Document, Draft, Quoted, Resource, Scope, unix_nanos};
+use super::{Attribute, Document, Draft, Resource, Scope};
+use wire::WireMetric;
 
-const CUMULATIVE: u8 = 2;
+const KEYS: [&str; 3] = ["resourceMetrics", "scopeMetrics", "metrics"];
 
 /// What a metric is, apart from its values.
 #[derive(Debug, Clone, Copy)]
@@ -134,7 +139,7 @@ pub struct MetricsData(Draft);
 
 impl Default for MetricsData {
     fn default() -> Self {
-        Self(Draft::new(["resourceMetrics", "scopeMetrics", "metrics"]))
+        Self(Draft::new(KEYS))
     }
 }
 
@@ -146,7 +151,7 @@ impl MetricsData {
             self.0.document.dropped += metric.dropped;
         }
         let with_points = metrics.iter().filter(|metric| !metric.points.is_empty());
-        let metrics: Vec<_> = with_points.map(|metric| WireMetric { metric, period }).collect();
+        let metrics: Vec<_> = with_points.map(|metric| WireMetric::of(metric, period)).collect();
         self.0.add(resource, scope, &metrics);
     }
 
@@ -161,76 +166,13 @@ impl MetricsData {
     }
 }
 
-struct WireMetric<'a> {
-    metric: &'a Metric<'a>,
-    period: Period,
-}
-
-#[derive(serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-struct WireData<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    aggregation_temporality: Option<u8>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    is_monotonic: Option<bool>,
-    data_points: Vec<WirePoint<'a>>,
-}
-
-struct WirePoint<'a> {
-    point: &'a Point<'a>,
-    shape: Shape,
-    period: Period,
-}
-
-impl Serialize for WireMetric<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Metric { name, unit, instrument, .. } = *self.metric;
-        let Instrument { description, shape, .. } = *instrument;
-        let (key, aggregation_temporality, is_monotonic) = match shape {
-            Shape::Gauge(_) => ("gauge", None, None),
-            Shape::Counter(_) => ("sum", Some(CUMULATIVE), Some(true)),
-            Shape::UpDown => ("sum", Some(CUMULATIVE), Some(false)),
-            Shape::Histogram(_) => ("histogram", Some(CUMULATIVE), None),
-        };
-        let points = self.metric.points.iter();
-        let data_points =
-            points.map(|point| WirePoint { point, shape, period: self.period }).collect();
-        let mut metric = out.serialize_struct("Metric", 4)?;
-        metric.serialize_field("name", name)?;
-        metric.serialize_field("unit", unit)?;
-        metric.serialize_field("description", description)?;
-        metric.serialize_field(
-            key,
-            &WireData { aggregation_temporality, is_monotonic, data_points },
-        )?;
-        metric.end()
+/// That of the finished document.
+impl JsonSchema for MetricsData {
+    fn schema_name() -> Cow<'static, str> {
+        "OtlpMetricsData".into()
     }
-}
 
-impl Serialize for WirePoint<'_> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Point { attributes, sum, buckets } = self.point;
-        let mut point = out.serialize_struct("DataPoint", 7)?;
-        point.serialize_field("attributes", attributes)?;
-        if !matches!(self.shape, Shape::Gauge(_)) {
-            point.serialize_field("startTimeUnixNano", &unix_nanos(self.period.start))?;
-        }
-        point.serialize_field("timeUnixNano", &unix_nanos(self.period.end))?;
-        match self.shape {
-            Shape::Gauge(Number::Double) | Shape::Counter(Number::Double) => {
-                point.serialize_field("asDouble", sum)?;
-            }
-            Shape::Gauge(Number::Integer) | Shape::Counter(Number::Integer) | Shape::UpDown => {
-                point.serialize_field("asInt", &Quoted(*sum as i64))?;
-            }
-            Shape::Histogram(bounds) => {
-                let counts: Vec<_> = buckets.iter().copied().map(Quoted).collect();
-                point.serialize_field("count", &Quoted(buckets.iter().sum::<u64>()))?;
-                point.serialize_field("sum", sum)?;
-                point.serialize_field("bucketCounts", &counts)?;
-                point.serialize_field("explicitBounds", bounds)?;
-            }
-        }
-        point.end()
+    fn json_schema(schemas: &mut SchemaGenerator) -> Schema {
+        Draft::schema::<WireMetric>(KEYS, schemas)
     }
 }

@@ -5,7 +5,8 @@ use std::fs;
 
 use kwatt_formats::Variables;
 use kwatt_model::Text;
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 use super::{Attribute, VERSION};
@@ -74,13 +75,16 @@ fn host_name() -> Option<Text> {
     Some(fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().into())
 }
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "OtlpResource")]
+pub(super) struct WireResource<'a> {
+    attributes: Vec<Attribute<'a>>,
+}
+
 impl Serialize for Resource {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let attributes: Vec<_> =
-            self.0.iter().map(|(key, value)| Attribute::text(key, value)).collect();
-        let mut resource = out.serialize_struct("Resource", 1)?;
-        resource.serialize_field("attributes", &attributes)?;
-        resource.end()
+        let attributes = self.0.iter().map(|(key, value)| Attribute::text(key, value)).collect();
+        WireResource { attributes }.serialize(out)
     }
 }
 
