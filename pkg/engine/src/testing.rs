@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use kwatt_model::{
-    Behaviour, Bytes, Celsius, Cores, CpuClass, GpuClass, GpuOffer, Joules, Node, Resources, Span,
-    Watts,
+    Behaviour, Bytes, Celsius, Cores, CpuClass, GpuClass, GpuOffer, Joules, Node, Resources,
+    ResponseId, Span, Watts,
 };
-use kwatt_physics::{CurvePoint, Governor, Hardware, Host, Policy, Rating, Scaling, ThrottleBand};
+use kwatt_physics::{
+    CapResponse, CurvePoint, Governor, Hardware, Host, Policy, Rating, Scaling, ThrottleBand,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -37,6 +39,25 @@ pub(crate) fn host(gpus: u32) -> Host {
 pub(crate) fn altered(mut host: Host, alter: impl FnOnce(&mut Hardware)) -> Host {
     alter(Arc::make_mut(&mut host.hardware));
     host
+}
+
+/// A [`host`] that has the response `training`, which draws 110.4 W under any cap up to 120 W.
+pub(crate) fn measured_host(gpus: u32) -> Host {
+    let response = CapResponse {
+        natural: Watts(240.0),
+        peak: Watts(300.0),
+        floor: Watts(120.0),
+        lowest_cap: Watts(100.0),
+        loss: 0.4,
+        loss_gamma: 2.0,
+        fill_gamma: 1.0,
+    };
+    altered(host(gpus), |it| it.gpu.responses = [(ResponseId::of("training"), response)].into())
+}
+
+/// Full load that names this response.
+pub(crate) fn responding_as(name: &str) -> Behaviour {
+    Behaviour { gpu_response: Some(ResponseId::of(name)), ..Behaviour::FULL_LOAD }
 }
 
 /// The clocks of a [`host`] under this governor.

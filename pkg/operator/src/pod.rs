@@ -12,7 +12,7 @@ use kwatt_formats::InputError;
 use kwatt_live::{Pod, PodLoad, Site};
 use kwatt_model::{
     BadValue, Behaviour, Constraints, Cores, CpuClass, GpuClass, Intent, Labels, Operator,
-    Requirement, Selector, SelectorTerm, Text, keys,
+    Requirement, ResponseId, Selector, SelectorTerm, Text, keys,
 };
 use kwatt_workload::{PodPhase, PodTag};
 
@@ -21,6 +21,7 @@ use requests::Requests;
 
 const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
 const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
+const RESPONSE_ANNOTATION: &str = "sim.joulie.io/gpu-response";
 pub(crate) const COMPLETE_ANNOTATION: &str = keys::COMPLETE;
 
 pub(crate) struct Pods;
@@ -103,6 +104,7 @@ fn load(
             InputError::field("annotations", key, text, &format!("a number from 0 to {whole}"))
         })
     };
+    let response = annotations.get(RESPONSE_ANNOTATION).map(|name| name.trim());
     let behaviour = Behaviour {
         cpu_utilization: share("sim.joulie.io/cpu-util-pct", 100.0, busy.cpu_utilization)?,
         gpu_utilization: share("sim.joulie.io/gpu-util-pct", 100.0, busy.gpu_utilization)?,
@@ -112,6 +114,7 @@ fn load(
             typical.memory_intensity,
         )?,
         io_intensity: share("sim.joulie.io/io-intensity", 1.0, typical.io_intensity)?,
+        gpu_response: response.filter(|name| !name.is_empty()).map(ResponseId::of),
         ..typical
     };
     Ok(PodLoad { cores, gpus, behaviour })

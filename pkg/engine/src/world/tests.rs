@@ -1,4 +1,5 @@
 mod controls;
+mod responses;
 
 use kwatt_model::{
     Behaviour, Cores, CpuClass, GpuClass, GpuSharing, Joules, Placement, Span, Work,

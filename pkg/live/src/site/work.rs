@@ -128,7 +128,24 @@ impl Site {
     /// Gives a pod the job that it should have now.
     pub(super) fn put_to_work(&mut self, name: &Text) {
         let wanted = self.pods.get(name).and_then(|resident| self.assignment(resident));
+        let is_new = self.pods.get(name).is_some_and(|resident| resident.job().is_none());
+        if let Some(assignment) = wanted.filter(|_| is_new) {
+            self.check_response(name, assignment.load);
+        }
         self.pods.assign(name, wanted, &mut self.world);
+    }
+
+    fn check_response(&self, name: &Text, load: PodLoad) {
+        if let Some(named) = load.behaviour.gpu_response.filter(|_| load.gpus > 0)
+            && let Some(node) = self.pods.get(name).and_then(|it| self.nodes.get(&it.pod.node))
+            && !node.host.responses().any(|known| known == named)
+        {
+            tracing::warn!(
+                "pod {name} names a GPU response that node {} does not have on whole GPUs, so it \
+                 follows its class",
+                node.host.node.name
+            );
+        }
     }
 
     fn assignment(&self, resident: &Resident) -> Option<Assignment> {

@@ -92,6 +92,8 @@ fn annotations_set_the_behaviour_or_are_named_as_bad() {
         load_of(annotated("sim.joulie.io/io-intensity", "0.25")).behaviour.io_intensity,
         0.25
     );
+    let response = |name| load_of(annotated(RESPONSE_ANNOTATION, name)).behaviour.gpu_response;
+    assert_eq!([response(" bert "), response("")], [Some(ResponseId::of("bert")), None]);
     for value in ["NaN", "101", "-1", "half"] {
         let error = summarize(annotated("sim.joulie.io/gpu-util-pct", value)).unwrap_err();
         assert!(error.to_string().contains("gpu-util-pct"), "{error}");

@@ -41,6 +41,9 @@ pub(super) struct Claim {
     /// How many GPUs it may touch, and the most that it makes each draw.
     boards: u32,
     each_board: Watts,
+    /// A lower cap of a GPU counts as this one.
+    #[serde(default)]
+    board_floor: Watts,
     /// Recorded power beyond what the model explains, which no cap lowers.
     excess: Watts,
 }
@@ -58,9 +61,14 @@ impl Claim {
         let busy = fitted.unwrap_or(job.gpu_utilization);
         let gpu_load = GpuLoad::of(job, busy);
         let whole = gpus.ceil() as u32;
+        let mut board_floor = Watts::ZERO;
         let (boards, each_board) = match sharing {
             _ if whole == 0 => (0, Watts::ZERO),
-            GpuSharing::Whole => (whole, hardware.gpu.natural(gpu_load)),
+            GpuSharing::Whole => {
+                let (floor, most) = hardware.gpu.bounds(gpu_load);
+                board_floor = floor;
+                (whole, most)
+            }
             GpuSharing::Fractional => (whole, hardware.gpu.most(busy * gpus.min(1.0))),
             // Their units may straddle two boards.
             GpuSharing::Sliced(_) => {
@@ -75,7 +83,7 @@ impl Claim {
             let on_gpus = hardware.gpu.natural(gpu_load) * gpus;
             (watts - least_charge(hardware, cpu, cpus) - on_gpus - platform).max(Watts::ZERO)
         });
-        Self { job: JobKey(0), gone_by: u32::MAX, cpu, boards, each_board, excess }
+        Self { job: JobKey(0), gone_by: u32::MAX, cpu, boards, each_board, board_floor, excess }
     }
 }
 
@@ -292,11 +300,12 @@ fn power_on(host: &Host, claims: &[Claim], cpu: Watts, gpu_cap: Watts) -> Watts 
     let Hardware { gpu, gpu_count, platform, .. } = &*host.hardware;
     let mut power = cpu + *platform;
     if *gpu_count > 0 {
-        let above_idle = |each: Watts, boards: u32| {
-            (each.min(gpu_cap) - gpu.idle).max(Watts::ZERO) * f64::from(boards)
-        };
-        let claimed: Watts = claims.iter().map(|it| above_idle(it.each_board, it.boards)).sum();
-        power += gpu.idle * f64::from(*gpu_count) + claimed.min(above_idle(gpu.peak, *gpu_count));
+        let above_idle =
+            |each: Watts, boards: u32| (each - gpu.idle).max(Watts::ZERO) * f64::from(boards);
+        let capped = |it: &Claim| it.each_board.min(gpu_cap.max(it.board_floor));
+        let claimed: Watts = claims.iter().map(|it| above_idle(capped(it), it.boards)).sum();
+        let hungriest = claims.iter().map(capped).fold(gpu.peak.min(gpu_cap), Watts::max);
+        power += gpu.idle * f64::from(*gpu_count) + claimed.min(above_idle(hungriest, *gpu_count));
     }
     power
 }

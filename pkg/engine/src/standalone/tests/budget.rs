@@ -33,6 +33,17 @@ fn jobs_wait_for_power_under_every_scheduler() {
 }
 
 #[test]
+fn power_is_kept_for_a_gpu_that_cannot_go_down_to_its_lowest_cap() {
+    let behaviour = Behaviour { cpu_utilization: 0.0, ..responding_as("training") };
+    let work = Work { cpu: Span::ZERO, gpu: Span::from_secs(60) };
+    let jobs = ["a", "b"].map(|id| Job { behaviour, ..pod(id, 0, 1, 1, work) });
+    let settings = within(BudgetMode::Cap, &[(0, 280.0)], settings(Backfill::FirstFit));
+    let (world, log) = replay(&[measured_host(2)], &settings, &jobs, None);
+    assert_eq!(log.waits("b")[0].0, PowerBudget);
+    assert!(world.cluster().peak_power <= Watts(280.0));
+}
+
+#[test]
 fn backfill_keeps_power_for_the_first_job_that_lacks_it() {
     let run = |backfill, limit| {
         let jobs =
