@@ -6,4 +6,5 @@ mod emulate;
 mod harness;
 mod live;
 mod operator;
+mod scenario;
 mod standalone;

@@ -33,7 +33,7 @@ pub(crate) enum ClusterCommand {
     Start(ComponentArgs),
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 #[command(after_help = "Examples:\n  \
     kwatt cluster up --speed 60\n  \
     kwatt cluster up --emulate --agent 'python3 agent.py --watts 120'")]
@@ -75,7 +75,7 @@ pub(crate) struct ComponentArgs {
     place: Place,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub(crate) struct Place {
     /// The cluster's folder [default: ~/.local/state/kwatt/cluster]
     #[arg(long, value_name = "DIR")]
@@ -137,6 +137,17 @@ async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
     hints.extend(first_node.map(|node| format!("kwatt exec{flag} {node} -- ls /sys/class")));
     hints.push(format!("kwatt cluster down{flag}"));
     console::print(format_args!("The cluster is up.\n\n  {}\n", hints.join("\n  ")))
+}
+
+/// What `up --cluster FILE` would start, with `speed` and `policy` as its flags.
+pub(crate) fn simulator_for(
+    file: &Path,
+    speed: Option<f64>,
+    policy: PolicyName,
+    variables: &Variables,
+) -> Result<Simulator> {
+    let (cluster, power_policy) = (Some(file.to_owned()), Some(policy));
+    simulator(&UpArgs { cluster, speed, power_policy, ..UpArgs::default() }, variables)
 }
 
 fn simulator(args: &UpArgs, variables: &Variables) -> Result<Simulator> {

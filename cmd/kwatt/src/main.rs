@@ -10,6 +10,7 @@ mod flags;
 mod generate;
 mod power;
 mod run;
+mod scenario;
 mod serve;
 mod spec;
 mod sweep;
@@ -55,6 +56,9 @@ enum Command {
     Cluster(cluster::ClusterCommand),
     /// Run a program as if on an emulated node, with that node's /sys, GPU tools and NVML
     Exec(exec::ExecArgs),
+    /// Play a workload, and check what a policy must do with it
+    #[command(subcommand)]
+    Scenario(scenario::ScenarioCommand),
     /// Check a cluster file, or show the Nodes that it describes
     #[command(subcommand)]
     Spec(spec::SpecCommand),
@@ -66,6 +70,7 @@ fn main() -> ExitCode {
     }
     let command = Cli::parse_from(generate::with_two_dashes(std::env::args_os())).command;
     let is_gen = matches!(command, Some(Command::Gen(_)));
+    let is_scenario = matches!(command, Some(Command::Scenario(_)));
     let variables = std::env::vars_os()
         .map(|(name, value)| {
             (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
@@ -73,6 +78,7 @@ fn main() -> ExitCode {
         .collect();
     match execute(command, &variables) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_scenario => scenario::exit_code(&error),
         Err(error) => {
             console::report_failure(&error);
             match error.downcast_ref::<kwatt_exec::Error>() {
@@ -102,6 +108,7 @@ fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
         Command::Serve(args) => serve::serve(args, variables),
         Command::Cluster(command) => cluster::cluster(command, variables),
         Command::Exec(args) => exec::exec(args, variables),
+        Command::Scenario(command) => scenario::scenario(command, variables),
         Command::Spec(command) => spec::spec(command, variables),
     }
 }

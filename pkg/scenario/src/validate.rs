@@ -69,6 +69,13 @@ pub fn validate(
     }
 }
 
+impl Valid {
+    /// Where the Helm values files of a variant were found.
+    pub fn values_files(&self, joulie: &Joulie) -> impl Iterator<Item = PathBuf> {
+        joulie.values.iter().filter_map(|file| self.paths.locate(&file.text))
+    }
+}
+
 fn unoffered(resource: &Named, cluster: &Cluster) -> Option<InputError> {
     let mut nodes = cluster.members.iter().map(|member| &member.host.node);
     let is_offered =

@@ -255,6 +255,18 @@ fn a_policy_slows_and_labels_fake_nodes_and_asks_only_once() {
     assert!(!site.has_orders());
 }
 
+#[test]
+fn fixed_caps_hold_with_a_policy_and_without() {
+    for policy in [PowerPolicy::None, PowerPolicy::Static { performance_share: 1.0 }] {
+        let mut site = site_of(&[]);
+        site.manage_power(policy, EcoLevels::default());
+        site.cap_nodes(Caps { cpu: "200W".parse().ok(), gpu: None });
+        site.set_listed_node(fake("a"));
+        site.mark_ready();
+        assert_eq!(read(&mut site, "a").snapshot.cpu.sensors.cap, Watts(200.0));
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_faster_clock_ends_work_sooner_at_the_same_simulated_time() {
     let (clock, began) = (Clock::starting_now().at_speed(60.0), tokio::time::Instant::now());

@@ -216,6 +216,12 @@ impl Joulie {
         key.split('.').any(|part| part.starts_with("NODE_POWER_") || part.starts_with("FACILITY_"))
     }
 
+    /// All that Helm is to `--set`, the preset included.
+    pub fn pairs(&self) -> Labels {
+        let preset = self.input_preset.map(|preset| (Self::PRESET_KEY.into(), preset.into()));
+        self.set.clone().into_iter().chain(preset).collect()
+    }
+
     /// The time between two decisions of its controller.
     pub(crate) fn reconcile_interval(&self, timing: Timing) -> Span {
         let set = self.set.get("controllerManager.env.RECONCILE_INTERVAL");

@@ -32,11 +32,9 @@ pub(super) fn of(valid: &Valid, variant: &Variant, identity: &Identity) -> Strin
         ("KWATT_GPU_CAP", or_empty(kwatt.gpu_cap.map(|cap| cap.to_string()))),
         ("KWATT_EXTENDER", or_empty(kwatt.extender.as_ref().map(ToString::to_string))),
     ];
-    let mut set = joulie.set.clone();
-    set.extend(joulie.input_preset.map(|preset| (Joulie::PRESET_KEY.into(), preset.into())));
-    let files = joulie.values.iter().filter_map(|file| valid.paths.locate(&file.text));
+    let files = valid.values_files(joulie);
     let arrays = [
-        ("JOULIE_SET", pairs(&set)),
+        ("JOULIE_SET", pairs(&joulie.pairs())),
         ("JOULIE_VALUES", files.map(|file| file.display().to_string()).collect()),
         ("SIM_SET", pairs(&variant.simulator_set)),
         ("KWATT_VARIABLES", pairs(&variant.variables())),
