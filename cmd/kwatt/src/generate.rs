@@ -34,10 +34,10 @@ pub(crate) struct GenArgs {
     flags: Flags,
 }
 
-/// The command line, in which each `-flag` of `kwatt gen` has become `--flag`.
+/// The command line, in which each `-flag` of `kwatt gen` or `calibrate` has become `--flag`.
 pub(crate) fn with_two_dashes(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut words: Vec<_> = words.collect();
-    if words.get(1).is_some_and(|command| command == "gen") {
+    if words.get(1).is_some_and(|command| command == "gen" || command == "calibrate") {
         for word in &mut words[2..] {
             // Neither `-`, nor a negative number, nor a flag of one letter.
             if let [b'-', b'a'..=b'z', b'a'..=b'z', ..] = word.as_encoded_bytes() {

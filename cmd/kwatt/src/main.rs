@@ -1,5 +1,6 @@
 //! The `kwatt` command: flags and `SIM_*` variables become typed settings, then one call is made.
 
+mod calibrate;
 mod cluster;
 mod compare;
 mod console;
@@ -62,6 +63,9 @@ enum Command {
     /// Check a cluster file, or show the Nodes that it describes
     #[command(subcommand)]
     Spec(spec::SpecCommand),
+    /// Measure a node, and fit a hardware profile to measurements
+    #[command(subcommand)]
+    Calibrate(calibrate::CalibrateCommand),
 }
 
 fn main() -> ExitCode {
@@ -110,6 +114,7 @@ fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
         Command::Exec(args) => exec::exec(args, variables),
         Command::Scenario(command) => scenario::scenario(command, variables),
         Command::Spec(command) => spec::spec(command, variables),
+        Command::Calibrate(command) => calibrate::calibrate(command, variables),
     }
 }
 

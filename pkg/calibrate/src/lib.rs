@@ -1,1 +1,16 @@
 //! Measurements of a node, and the profile that fits them.
+//!
+//! A fit takes a [`Base`] profile and measurements, and gives a [`Fit`], which is printed and
+//! written as a profile. Only a sweep touches a node's files. Nothing here simulates a run.
+
+mod measured;
+mod names;
+mod parameters;
+mod profile;
+mod recording;
+mod statistics;
+
+pub use measured::{SweepFile, fit_sweep};
+pub use parameters::Fit;
+pub use profile::{Base, WriteError};
+pub use recording::Format;

@@ -14,7 +14,7 @@ use std::convert::Infallible;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use error::{Error, START_FAILURES};
@@ -49,6 +49,11 @@ pub fn exec(
         .env("HOSTNAME", name)
         .exec();
     Err(Error::Program { program: program.into(), source })
+}
+
+/// The folder with `sys`, `proc` and `state` of the node `name` of the emulator in `root`.
+pub fn node_folder(root: &Path, name: &str) -> Result<PathBuf> {
+    Ok(Node::find(root, name)?.folder)
 }
 
 fn prepend(folder: &str, list: &OsStr) -> OsString {

@@ -40,6 +40,9 @@ impl Scope {
     /// What a scenario samples and finds.
     pub const HARNESS: Self =
         Self { name: "github.com/matbun/joulie/simulator/pkg/scenario", version: VERSION };
+    /// A calibration sweep.
+    pub const CALIBRATION: Self =
+        Self { name: "github.com/matbun/joulie/simulator/pkg/calib", version: VERSION };
 }
 
 /// A key and its value.

@@ -13,16 +13,19 @@ pub(super) const HOST_ENERGY: Instrument =
     Instrument::new("hw.host.energy", "J", Counter(Integer), "Energy used by the whole host.");
 pub(super) const HOST_AMBIENT: Instrument =
     celsius("hw.host.ambient_temperature", "Temperature of the air that enters the host.");
-pub(super) const ENERGY: Instrument = joules("hw.energy", "Energy used by the component.");
+/// `hw.energy`.
+pub const ENERGY: Instrument = joules("hw.energy", "Energy used by the component.");
 pub(super) const TEMPERATURE: Instrument =
     celsius("hw.temperature", "Temperature of the component.");
-pub(super) const POWER_LIMIT: Instrument =
-    watts("joulie.hw.power.limit", "Power limit of the component.");
+/// `joulie.hw.power.limit`.
+pub const POWER_LIMIT: Instrument = watts("joulie.hw.power.limit", "Power limit of the component.");
 pub(super) const GOVERNOR: Instrument =
     Instrument::new("joulie.hw.governor", "1", UpDown, "1 for the governor, 0 for former ones.");
 
-pub(super) const CPU_SPEED: Instrument = hertz("hw.cpu.speed", "Mean clock of the package.");
-pub(super) const CPU_SPEED_LIMIT: Instrument =
+/// `hw.cpu.speed`.
+pub const CPU_SPEED: Instrument = hertz("hw.cpu.speed", "Mean clock of the package.");
+/// `hw.cpu.speed.limit`.
+pub const CPU_SPEED_LIMIT: Instrument =
     hertz("hw.cpu.speed.limit", "Highest clock of the package.");
 
 pub(super) const GPU_SPEED: Instrument = hertz("joulie.hw.gpu.speed", "Clock of the domain.");

@@ -106,6 +106,16 @@ impl<'a> Metric<'a> {
         attributes: impl IntoIterator<Item = (&'a str, &'a str)>,
         values: &[f64],
     ) {
+        let attributes = attributes.into_iter().map(|(key, value)| Attribute::text(key, value));
+        self.put_typed(attributes, values);
+    }
+
+    /// The same, with attributes that need not be text.
+    pub fn put_typed(
+        &mut self,
+        attributes: impl IntoIterator<Item = Attribute<'a>>,
+        values: &[f64],
+    ) {
         let Instrument { lowest, highest, shape, .. } = *self.instrument;
         if !values.iter().all(|value| (lowest..=highest).contains(value)) {
             self.dropped += 1;
@@ -118,9 +128,8 @@ impl<'a> Metric<'a> {
                 buckets[bounds.partition_point(|bound| bound < value)] += 1;
             }
         }
-        let attributes = attributes.into_iter().map(|(key, value)| Attribute::text(key, value));
         let sum = values.iter().fold(0.0, |sum, value| sum + value);
-        self.points.push(Point { attributes: attributes.collect(), sum, buckets });
+        self.points.push(Point { attributes: attributes.into_iter().collect(), sum, buckets });
     }
 }
 

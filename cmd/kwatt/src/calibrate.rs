@@ -1,0 +1,66 @@
+//! `kwatt calibrate`: records a node, and fits a profile to measurements.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use kwatt_calibrate::{Base, Fit, Format, SweepFile};
+use kwatt_formats::Variables;
+use kwatt_formats::text::Source;
+use kwatt_model::Span;
+
+use crate::console;
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum CalibrateCommand {
+    /// Write a profile that fits measurements
+    Fit(FitArgs),
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct FitArgs {
+    /// The measurements; - is stdin
+    file: PathBuf,
+    /// The profile to extend: a built-in one, or one in the folder of the new one
+    #[arg(long, value_name = "NAME")]
+    profile: String,
+    /// The folder of the new profile [env: SIM_PROFILES_DIR]
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    /// The name of the new profile [default: that of --profile, and -measured]
+    #[arg(long)]
+    name: Option<String>,
+    /// The node of a sweep [default: its only one]
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+    /// The format of a sweep [default: by its content]
+    #[arg(long, value_parser = ["otlp", "csv"])]
+    format: Option<String>,
+    /// The fixed step of a simulator that made the sweep; 0 for hardware and for kwatt
+    #[arg(long, value_name = "DURATION", default_value = "0")]
+    substep: Span,
+}
+
+pub(crate) fn calibrate(command: CalibrateCommand, variables: &Variables) -> Result<()> {
+    match command {
+        CalibrateCommand::Fit(args) => fit(&args, variables),
+    }
+}
+
+fn fit(args: &FitArgs, variables: &Variables) -> Result<()> {
+    let folder = args.out_dir.clone().or_else(|| variables.path("SIM_PROFILES_DIR"));
+    let folder = folder.context("no folder for the profile: give --out-dir or SIM_PROFILES_DIR")?;
+    let base = Base::load(&args.profile, &folder)?;
+    let fit = fit_by_content(&Source::new(&args.file)?, &base, args)?;
+    console::print(&fit)?;
+    let name = args.name.clone().unwrap_or_else(|| format!("{}-measured", args.profile));
+    let path = base.extend(&name, &fit)?;
+    console::print(format_args!("\nWrote {}\n", path.display()))
+}
+
+/// A plain table is known by its header. Anything else is taken for a sweep.
+fn fit_by_content(source: &Source, base: &Base, args: &FitArgs) -> Result<Fit> {
+    let format =
+        args.format.as_ref().map(|it| if it == "csv" { Format::Csv } else { Format::Otlp });
+    let file = SweepFile { format, node: args.node.as_deref(), substep: args.substep };
+    Ok(kwatt_calibrate::fit_sweep(source, base, file)?)
+}
