@@ -1,8 +1,11 @@
 //! `kwatt calibrate`: records a node, and fits a profile to measurements.
 
+mod sweep;
+
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use clap::error::ErrorKind;
 use kwatt_calibrate::{Base, Fit, Format, SweepFile};
 use kwatt_formats::Variables;
 use kwatt_formats::text::Source;
@@ -12,6 +15,8 @@ use crate::console;
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum CalibrateCommand {
+    /// Hold a node's CPUs at a grid of loads and limits, and record what they draw
+    Sweep(sweep::SweepArgs),
     /// Write a profile that fits measurements
     Fit(FitArgs),
 }
@@ -42,13 +47,19 @@ pub(crate) struct FitArgs {
 
 pub(crate) fn calibrate(command: CalibrateCommand, variables: &Variables) -> Result<()> {
     match command {
+        CalibrateCommand::Sweep(args) => sweep::sweep(args, variables),
         CalibrateCommand::Fit(args) => fit(&args, variables),
     }
 }
 
+/// Ends the process as for any other wrong usage.
+fn misuse(problem: &str) -> ! {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{problem}\n")).exit()
+}
+
 fn fit(args: &FitArgs, variables: &Variables) -> Result<()> {
     let folder = args.out_dir.clone().or_else(|| variables.path("SIM_PROFILES_DIR"));
-    let folder = folder.context("no folder for the profile: give --out-dir or SIM_PROFILES_DIR")?;
+    let folder = folder.unwrap_or_else(|| misuse("give --out-dir or SIM_PROFILES_DIR"));
     let base = Base::load(&args.profile, &folder)?;
     let fit = fit_by_content(&Source::new(&args.file)?, &base, args)?;
     console::print(&fit)?;

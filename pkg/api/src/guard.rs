@@ -17,15 +17,20 @@ use crate::answer::Refusal;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Token([u8; 32]);
 
+/// The token that the variables name, for the server and its clients alike.
+pub fn token_from(variables: &Variables) -> Result<Option<String>, InputError> {
+    let Some(path) = variables.path("SIM_API_TOKEN_FILE") else {
+        return Ok(variables.text("SIM_API_TOKEN").map(str::to_owned));
+    };
+    match text::read_to_string(&path)?.trim() {
+        "" => Err(InputError::new(path.display(), "is empty, expected a token")),
+        token => Ok(Some(token.to_owned())),
+    }
+}
+
 impl Token {
     pub(crate) fn from_variables(variables: &Variables) -> Result<Option<Self>, InputError> {
-        let Some(path) = variables.path("SIM_API_TOKEN_FILE") else {
-            return Ok(variables.text("SIM_API_TOKEN").map(Self::of));
-        };
-        match text::read_to_string(&path)?.trim() {
-            "" => Err(InputError::new(path.display(), "is empty, expected a token")),
-            token => Ok(Some(Self::of(token))),
-        }
+        Ok(token_from(variables)?.as_deref().map(Self::of))
     }
 
     fn of(token: &str) -> Self {

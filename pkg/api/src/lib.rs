@@ -24,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use events::Events;
 use files::Files;
+pub use guard::token_from;
 use metrics::Metrics;
 pub use settings::{Settings, debug_folder};
 

@@ -9,8 +9,10 @@ mod parameters;
 mod profile;
 mod recording;
 mod statistics;
+mod sweep;
 
 pub use measured::{SweepFile, fit_sweep};
 pub use parameters::Fit;
 pub use profile::{Base, WriteError};
 pub use recording::Format;
+pub use sweep::{Endpoint, Sweep, SweepError};
