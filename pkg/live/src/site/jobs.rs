@@ -14,7 +14,7 @@ use super::pods::Resident;
 pub enum JobState {
     /// It holds its place, and makes no progress.
     Stalled,
-    /// It loads its node.
+    /// It has started, and has not been ended.
     Running,
     /// The scheduler finds no node for it.
     Unschedulable,
@@ -139,8 +139,8 @@ fn state_in_run(record: &PodRecord) -> Option<(JobState, Option<&'static str>)> 
             (JobState::Waiting, None)
         }
         (PodState::Running, Some(stall)) => (JobState::Stalled, Some(stall.name())),
-        (PodState::Running, None) => (JobState::Running, None),
-        (PodState::Completing | PodState::Completed, _) => (JobState::Completed, None),
+        (PodState::Running | PodState::Completing, _) => (JobState::Running, None),
+        (PodState::Completed, _) => (JobState::Completed, None),
         (PodState::Incomplete, _) => (JobState::Incomplete, None),
         (PodState::Failed(failure), _) => (JobState::Failed, Some(failure.name())),
     })

@@ -44,7 +44,7 @@ function draw() {
   const shown = samples.filter((sample) => sample.time >= end - chosen(windows) * speed);
   const start = Math.min(shown[0].time, end - speed);
   const highest = Math.max(10, ...shown.map((sample) => heightOf(sample)));
-  const step = roundStep(highest / 4);
+  const step = roundStep(highest / 5);
   const top = Math.ceil((1.02 * highest) / step) * step;
   const floor = size.height - MARGIN.bottom;
   const x = (time) => MARGIN.left + ((size.width - MARGIN.left) * (time - start)) / (end - start);

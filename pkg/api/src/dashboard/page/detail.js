@@ -63,7 +63,7 @@ class CapControl {
 }
 
 const cpuCap = new CapControl("cpu-cap", "CPU cap", "rapl.set_power_cap_watts", "capWatts");
-const gpuCap = new CapControl("gpu-cap", "Cap of each GPU", "gpu.set_power_cap_watts", "capWattsPerGpu");
+const gpuCap = new CapControl("gpu-cap", "Cap per GPU", "gpu.set_power_cap_watts", "capWattsPerGpu");
 let shownName;
 
 function showOutcome(text, isProblem = false) {
