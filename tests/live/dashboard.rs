@@ -126,6 +126,23 @@ fn a_standby_an_empty_cluster_and_an_emulated_node_say_what_they_are() {
 }
 
 #[test]
+fn a_node_of_any_name_is_shown_and_capped() {
+    let name = format!("{HOSTILE}?#%");
+    let nodes = json!({"nodes": [{"node_name_prefix": name, "replicas": 1, "cpu_cores": 4}]});
+    let kwatt = offline("--cluster odd.json").file("odd.json", &nodes.to_string()).serve();
+    let page = &mut Browser::start();
+    page.open(&url(&kwatt));
+    page.click("#map [role=option]");
+    page.wait_for_text("#node-name", &name);
+    page.fill("#cpu-cap [type=number]", "100");
+    page.press("Enter");
+    page.wait_for_text("#devices", "100 W");
+    assert_eq!(kwatt.read("/debug/nodes")["nodes"][0]["state"]["targetCapWatts"], 100.0);
+    assert!(page.text("#map").contains(&name) && page.text("#pointed").contains(&name));
+    assert_well_behaved(page, &url(&kwatt), None);
+}
+
+#[test]
 fn a_run_and_a_users_pods_are_listed_with_their_names_as_text() {
     let lab = Lab::up("--cluster nodes.yaml --speed 20", &[("nodes.yaml", CLUSTER)], &[]);
     let home = format!("{}/", lab.url());
@@ -148,7 +165,7 @@ fn a_run_and_a_users_pods_are_listed_with_their_names_as_text() {
     page.wait_for_text("#run-done", "1 of 3 jobs ended");
     assert_eq!(page.text("#run-name"), HOSTILE);
     let running = format!("{HOSTILE}\trun\trunning");
-    for row in [&running, "wide\trun\tunschedulable", "\tuser\trunning\tgpu-0\t8\t1"] {
+    for row in [&running, "wide\trun\tunschedulable", "\tother\trunning\tgpu-0\t8\t1"] {
         page.wait_for_text("#job-rows", row);
     }
     page.click("#stage label:last-child");

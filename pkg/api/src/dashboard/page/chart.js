@@ -20,6 +20,8 @@ let speed = 1;
 let size = { width: 0, height: 0 };
 /** Where the pointer or the keys have put the cursor, from 0 to 1 along the axis. */
 let cursor = null;
+/** What the cursor needs of the last drawing, so that moving it redraws nothing else. */
+let drawn;
 
 export const newestSample = () => history.at(-1)?.time;
 
@@ -57,7 +59,13 @@ function draw() {
   });
   byId("total").setAttribute("d", `M${edges[3].join(" ")}`);
   byId("grid").replaceChildren(...powerAxis(top, step, y), ...timeAxis(start, end, x));
+  drawn = { shown, start, end, x, floor };
+  drawCursor();
+}
 
+function drawCursor() {
+  if (!drawn) return;
+  const { shown, start, end, x, floor } = drawn;
   const wanted = start + (cursor ?? 1) * (end - start);
   const read = shown.reduce((a, b) => (Math.abs(a.time - wanted) < Math.abs(b.time - wanted) ? a : b));
   byId("cursor").setAttribute("d", cursor === null ? "" : `M${x(read.time)},${MARGIN.top}V${floor}`);
@@ -101,7 +109,7 @@ function* timeAxis(start, end, x) {
 
 function point(place) {
   cursor = place === null ? null : Math.min(Math.max(place, 0), 1);
-  draw();
+  drawCursor();
 }
 
 plot.addEventListener("pointermove", (event) => {

@@ -15,7 +15,7 @@ export const watts = (value) => `${count(Math.round(value))} W`;
 export const power = (value) => (value < 999.5 ? watts(value) : prefixed(Math.round(value), "W", fourDigits));
 export const roundPower = (value) => prefixed(value, "W", count);
 export const energy = (joules) => (joules < 3.6 ? "0 Wh" : prefixed(joules / 3600, "Wh", threeDigits));
-export const celsius = (value) => `${Math.round(value)} °C`;
+export const celsius = (value) => `${Math.round(value)}\u00a0°C`;
 export const percent = (share) => `${Math.round(100 * share)} %`;
 export const some = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

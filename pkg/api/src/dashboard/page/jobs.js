@@ -28,7 +28,7 @@ function showJob(row, job) {
     setText(cell, text);
     setAttribute(cell, "title", text);
   }
-  setText(origin, job.isOfRun ? "run" : "user");
+  setText(origin, job.isOfRun ? "run" : "other");
   setText(state.firstChild, job.reason ? `${job.state}: ${job.reason.replaceAll("_", " ")}` : job.state);
   setText(cores, count(job.cores));
   setText(gpus, job.gpus ? count(job.gpus) : "");

@@ -37,7 +37,6 @@ async function refresh() {
 }
 
 function show(view, node) {
-  const start = performance.now();
   document.body.classList.add("has-data");
   showLink("live", caveat(view));
   const speed = view.speed === 1 ? "" : ` · ${count(view.speed)} × real time`;
@@ -49,8 +48,6 @@ function show(view, node) {
   markChosen(node);
   showDetail(node, view.node);
   showJobs(view, node);
-  performance.clearMeasures("update");
-  performance.measure("update", { start });
 }
 
 function caveat({ isReady, role }) {
