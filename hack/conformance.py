@@ -1,4 +1,4 @@
-"""Compares kwatt's results with those of other simulators, and of a real Slurm."""
+"""Compares kwatt's results with those of other simulators, a real Slurm and real hardware."""
 
 import gzip
 import json
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import conformance_batsim
+import conformance_power
 import conformance_slurm
 from reference import Check, Lab, Mismatch, RunFailed, expect_equal, measure, read_csv
 
@@ -165,6 +166,7 @@ def checks(lab: Lab) -> Iterator[Check]:
             yield log.name, partial(check_log_loads, lab, log)
     yield from conformance_batsim.checks(lab)
     yield from conformance_slurm.checks(lab)
+    yield from conformance_power.checks(lab)
 
 
 def main() -> int:

@@ -90,7 +90,7 @@ class Lab:
         parser.add_argument("kwatt", type=Path, help="the binary")
         parser.add_argument("data", type=Path, help="the folder of reference data")
         arguments = parser.parse_args()
-        for part in ("batsim", "dr_evt", "joulie", "slurm", "traces"):
+        for part in ("batsim", "dr_evt", "joulie", "power", "slurm", "traces"):
             if not (arguments.data / part).is_dir():
                 parser.error(f"{arguments.data} has no folder {part}; see docs/development.md")
         return Lab(arguments.kwatt.resolve(), arguments.data.resolve(), out)

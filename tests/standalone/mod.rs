@@ -12,6 +12,7 @@ mod dr_evt;
 mod dump_script;
 mod dumps;
 pub(crate) mod extender;
+mod fitted;
 mod generate;
 mod page;
 mod pods;

@@ -1,10 +1,11 @@
 //! `kwatt calibrate`: records a node, and fits a profile to measurements.
 
 mod sweep;
+mod tables;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::error::ErrorKind;
 use kwatt_calibrate::{Base, Fit, Format, SweepFile};
 use kwatt_formats::Variables;
@@ -19,6 +20,8 @@ pub(crate) enum CalibrateCommand {
     Sweep(sweep::SweepArgs),
     /// Write a profile that fits measurements
     Fit(FitArgs),
+    /// Show the model's error on the points of a table that it was not fitted to
+    HeldOut(tables::HeldOutArgs),
 }
 
 #[derive(Debug, clap::Args)]
@@ -43,12 +46,18 @@ pub(crate) struct FitArgs {
     /// The fixed step of a simulator that made the sweep; 0 for hardware and for kwatt
     #[arg(long, value_name = "DURATION", default_value = "0")]
     substep: Span,
+    #[command(flatten)]
+    rows: tables::RowArgs,
+    /// What jobs call a GPU's response [default: what tells its sweep apart, or the file's name]
+    #[arg(long, value_name = "NAME")]
+    response: Option<String>,
 }
 
 pub(crate) fn calibrate(command: CalibrateCommand, variables: &Variables) -> Result<()> {
     match command {
         CalibrateCommand::Sweep(args) => sweep::sweep(args, variables),
         CalibrateCommand::Fit(args) => fit(&args, variables),
+        CalibrateCommand::HeldOut(args) => tables::held_out(&args),
     }
 }
 
@@ -70,6 +79,15 @@ fn fit(args: &FitArgs, variables: &Variables) -> Result<()> {
 
 /// A plain table is known by its header. Anything else is taken for a sweep.
 fn fit_by_content(source: &Source, base: &Base, args: &FitArgs) -> Result<Fit> {
+    let (selection, response) = (args.rows.selection(), args.response.as_deref());
+    if let Some(fit) = kwatt_calibrate::fit_table(source, base, &selection, response)? {
+        ensure!(args.node.is_none(), "{source} is a plain table: choose its rows with --where");
+        return Ok(fit);
+    }
+    ensure!(
+        selection.conditions.is_empty() && selection.keys.is_none() && response.is_none(),
+        "{source} has no header such as cap,time,watts, which --where, --by and --response need"
+    );
     let format =
         args.format.as_ref().map(|it| if it == "csv" { Format::Csv } else { Format::Otlp });
     let file = SweepFile { format, node: args.node.as_deref(), substep: args.substep };

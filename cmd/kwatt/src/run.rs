@@ -18,6 +18,7 @@ mod memory;
 mod plan;
 mod policy;
 mod power_term;
+mod responses;
 mod settings;
 mod shutdown;
 mod slurm;

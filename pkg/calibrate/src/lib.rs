@@ -10,9 +10,11 @@ mod profile;
 mod recording;
 mod statistics;
 mod sweep;
+mod tables;
 
 pub use measured::{SweepFile, fit_sweep};
 pub use parameters::Fit;
 pub use profile::{Base, WriteError};
 pub use recording::Format;
 pub use sweep::{Endpoint, Sweep, SweepError};
+pub use tables::{Condition, HeldOut, Selection, Split, fit_table};

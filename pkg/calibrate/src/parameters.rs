@@ -13,6 +13,8 @@ pub struct Fit {
     pub(crate) parameters: Vec<Parameter>,
     /// Further values for the profile, which have no row, by their keys under `physics`.
     pub(crate) extras: Vec<(String, Value)>,
+    /// The cpufreq governor that the values need, if the base profile has another.
+    pub(crate) governor: Option<&'static str>,
     pub(crate) notes: Vec<String>,
 }
 

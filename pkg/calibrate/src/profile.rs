@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::Fit;
 
 /// The id under which a profile declares its measurements.
-const SOURCE: &str = "sweep";
+pub(crate) const SOURCE: &str = "sweep";
 
 /// The profile that a fit extends, and the folder of the new one.
 #[derive(Debug)]
@@ -64,7 +64,8 @@ impl Base {
             return Err(WriteError::NothingFitted);
         }
         let path = self.folder.join(format!("{name}.yaml"));
-        let text = self.document(name, &fit.origin, &values);
+        let mut text = self.document(name, &fit.origin, &values);
+        text.extend(fit.governor.map(|governor| format!("cpufreq:\n  governor: {governor}\n")));
         fs::create_dir_all(&self.folder).map_err(|error| WriteError::Io(path.clone(), error))?;
         create(&path, &text).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => WriteError::Exists(path.clone()),

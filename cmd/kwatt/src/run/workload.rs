@@ -11,6 +11,7 @@ use kwatt_report::{Input, RunSettings};
 use kwatt_slurm::{Dump, FastSim};
 
 use super::RunArgs;
+use super::responses::Responses;
 use super::values::{non_negative, one_of};
 
 #[derive(Debug, Default, clap::Args)]
@@ -144,6 +145,7 @@ struct Shaping {
     load: Option<f64>,
     run_times: RunTimes,
     predictions: Option<Predictions>,
+    responses: Responses,
 }
 
 impl Workload {
@@ -161,6 +163,7 @@ impl Workload {
             load: args.power.batch_load.filter(|_| !source.has_pods()),
             run_times: RunTimes::new(mode, distribution, scale, deviation, args.seed)?,
             predictions: args.power_term.predictions(source.fastsim())?,
+            responses: Responses::on(hosts),
         };
         Ok(Self { source, cores_per_node, shaping })
     }
@@ -214,6 +217,7 @@ impl Shaping {
         if let Some(predictions) = &mut self.predictions {
             predictions.apply(job);
         }
+        self.responses.note(job);
     }
 }
 
@@ -258,7 +262,7 @@ impl Jobs {
         Input::new(rows, skipped)
     }
 
-    /// Tells of the jobs so far that a file of predictions lacks.
+    /// Tells of the jobs so far that a file of predictions lacks, or whose response a node does.
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
         let missing = self.shaping.predictions.as_ref().map(Predictions::missing);
         let Missing { power, run_time } = missing.unwrap_or_default();
@@ -267,7 +271,8 @@ impl Jobs {
             (run_time, "run time, which are expected to run to their limit"),
         ];
         let lacks = lacks.into_iter().filter(|(jobs, _)| *jobs > 0);
-        lacks.map(|(jobs, what)| format!("jobs without a predicted {what}: {jobs}"))
+        let lacks = lacks.map(|(jobs, what)| format!("jobs without a predicted {what}: {jobs}"));
+        lacks.chain(self.shaping.responses.warnings())
     }
 }
 
