@@ -7,6 +7,7 @@ use kwatt_formats::text::read_to_string;
 use kwatt_formats::yaml::{Content, Value};
 use kwatt_formats::{InputError, Variables, excerpt};
 use kwatt_hardware::{Cluster, Resolver};
+use kwatt_model::ResponseId;
 use kwatt_model::names::counted;
 
 use crate::file::field::Named;
@@ -52,6 +53,8 @@ pub fn validate(
     if let (Some(cluster), Some(Origin::Inline(jobs))) = (&cluster, &scenario.workload.origin) {
         let wanted = jobs.iter().filter_map(|job| job.gpu_resource.as_ref());
         violations.0.extend(wanted.filter_map(|resource| unoffered(resource, cluster)));
+        let named = jobs.iter().filter_map(|job| job.gpu_response.as_ref());
+        violations.0.extend(named.filter_map(|response| unmeasured(response, cluster)));
     }
     for values in scenario.variants.iter().flat_map(|variant| &variant.joulie.values) {
         let Some(file) = paths.find(values, &mut violations) else { continue };
@@ -82,6 +85,12 @@ fn unoffered(resource: &Named, cluster: &Cluster) -> Option<InputError> {
         nodes.any(|node| node.allocatable.gpus > 0 && node.gpu_offer.resource == resource.text);
     let name = excerpt(&resource.text);
     (!is_offered).then(|| resource.place.error(format_args!("is {name}, which no node offers")))
+}
+
+fn unmeasured(response: &Named, cluster: &Cluster) -> Option<InputError> {
+    let (id, name) = (ResponseId::of(&response.text), excerpt(&response.text));
+    let is_known = cluster.members.iter().any(|it| it.host.responses().any(|known| known == id));
+    (!is_known).then(|| response.place.error(format_args!("is {name}, which no whole GPU has")))
 }
 
 /// Notes the keys of a Helm values file, and the names in its lists of variables, that are reserved.

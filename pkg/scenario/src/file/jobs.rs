@@ -8,10 +8,12 @@ use super::field::{Field, Named, Place, Words, words};
 
 const NVIDIA: &str = "nvidia.com/gpu";
 #[rustfmt::skip]
-const PROFILE: [&str; 6] = [
+const PROFILE: [&str; 7] = [
     "cpuUtilization", "gpuUtilization", "memoryIntensity", "ioIntensity", "cpuFeedIntensityGpu",
-    "peerTransferIntensity",
+    "peerTransferIntensity", RESPONSE,
 ];
+/// The one key of a profile that is no share.
+const RESPONSE: &str = "gpuResponse";
 
 words! {
     Class { Performance = "performance", Standard = "standard", }
@@ -29,6 +31,7 @@ pub(crate) struct InlineJob {
     pub(crate) place: Place,
     /// The name of its GPUs, if it asks for any.
     pub(crate) gpu_resource: Option<Named>,
+    pub(crate) gpu_response: Option<Named>,
     name: String,
     groups: u32,
     every: Span,
@@ -63,6 +66,7 @@ impl InlineJob {
         let gpu_count = gpus.as_ref().map_or(0, |(_, count)| *count);
         let units = |workers| runtime.unwrap_or(Span::ZERO).as_secs() * workers * base_speed;
         let selector = field.get("nodeSelector");
+        let (profile, gpu_response) = profile(&field.get("profile"));
         let template = json!({
             "type": "job",
             "schemaVersion": "v3",
@@ -79,11 +83,12 @@ impl InlineJob {
             "work": {"cpuUnits": units(cores), "gpuUnits": units(gpu_count.into())},
             "workloadClass": work_classes(&field.get("workClass")),
             "sensitivity": shares(&field.get("sensitivity"), &["cpu", "gpu"]),
-            "workloadProfile": shares(&field.get("profile"), &PROFILE),
+            "workloadProfile": profile,
         });
         Self {
             place: field.place(),
             gpu_resource: gpus.map(|(name, _)| name),
+            gpu_response,
             name,
             groups,
             every,
@@ -153,6 +158,19 @@ fn work_classes(field: &Field) -> Json {
         "cpu": field.get("cpu").one_of(&CpuClass::ALL.map(CpuClass::name)),
         "gpu": field.get("gpu").one_of(&GpuClass::ALL.map(GpuClass::name)),
     }))
+}
+
+/// A `workloadProfile`, and the response that it names.
+fn profile(field: &Field) -> (Json, Option<Named>) {
+    field.allow(&PROFILE);
+    let response = field.get(RESPONSE);
+    let response = response.is_present().then(|| response.named("the name of a GPU response"));
+    let value = |key| match key {
+        RESPONSE => json!(response.as_ref().map(|name| &name.text)),
+        _ => json!(field.get(key).share()),
+    };
+    let profile = without_nulls(PROFILE.into_iter().map(|key| (key, value(key))).collect());
+    (profile, response.filter(|name| !name.text.is_empty()))
 }
 
 fn shares(field: &Field, keys: &[&str]) -> Json {

@@ -29,6 +29,7 @@ workload:
       profile: {ioIntensity: 2} # workload.jobs[0].profile.ioIntensity is "2"
     - name: a # workload.jobs[1].name is "a", expected a name that is not in the list
       requests: {cpu: 1}
+      profile: {gpuResponse: bert} # workload.jobs[1].profile.gpuResponse is "bert", which no whole GPU has
       gpus: {resource: nvidia.com/mig-1g} # workload.jobs[1].gpus.resource is "nvidia.com/mig-1g", expected
       runtime: 1s
     - {name: b, requests: {cpu: 1}} # workload.jobs[2].runtime is missing
