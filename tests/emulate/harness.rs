@@ -8,12 +8,12 @@ use rustix::fs::{StatVfs, StatVfsMountFlags, statvfs};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub(super) use crate::harness::*;
+pub(crate) use crate::harness::*;
 
 const MEMORY: &str = "/dev/shm";
 
 /// A ClusterSpec with one node for each pair of a pool and a profile. The node of `a` is `a-0`.
-pub(super) fn spec(pools: &[(&str, &str)]) -> String {
+pub(crate) fn spec(pools: &[(&str, &str)]) -> String {
     let pool =
         |(name, profile): &(&str, &str)| json!({"name": name, "profile": profile, "count": 1});
     json!({
@@ -26,10 +26,10 @@ pub(super) fn spec(pools: &[(&str, &str)]) -> String {
 }
 
 /// The folder of the node trees, which can outlast one emulator and serve the next.
-pub(super) struct Root(TempDir);
+pub(crate) struct Root(TempDir);
 
 impl Root {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         // Some disks take half a minute to delete the many small files of a few trees.
         let is_roomy = |space: StatVfs| {
             space.f_bavail * space.f_frsize > 4 << 30
@@ -39,12 +39,12 @@ impl Root {
         Self(in_memory.unwrap_or_else(tempfile::tempdir).unwrap())
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         self.0.path()
     }
 
     /// The command that emulates `spec` here, with a short tick and further `flags`.
-    pub(super) fn launch(&self, spec: &str, flags: &str) -> Launch {
+    pub(crate) fn launch(&self, spec: &str, flags: &str) -> Launch {
         Launch::kwatt(&format!("serve --offline --emulate --cluster=spec.yaml {flags}"))
             .file("spec.yaml", spec)
             .env("PATH", search_path())
@@ -60,20 +60,20 @@ impl Drop for Root {
     }
 }
 
-pub(super) struct Emulator {
-    pub(super) server: Server,
-    pub(super) root: Root,
+pub(crate) struct Emulator {
+    pub(crate) server: Server,
+    pub(crate) root: Root,
 }
 
 impl Emulator {
     /// Emulates the [`spec`] of these pools, with plain files.
-    pub(super) fn of(pools: &[(&str, &str)]) -> Self {
+    pub(crate) fn of(pools: &[(&str, &str)]) -> Self {
         let root = Root::new();
         Self::start(root.launch(&spec(pools), ""), root)
     }
 
     /// Runs what [`Root::launch`] gave until it is ready.
-    pub(super) fn start(launch: Launch, root: Root) -> Self {
+    pub(crate) fn start(launch: Launch, root: Root) -> Self {
         let mut server = launch.serve();
         let url = format!("http://{}/readyz", server.address);
         server.process.wait_for("the emulator is ready", |_| {
@@ -83,30 +83,30 @@ impl Emulator {
     }
 
     /// Ends it with SIGKILL.
-    pub(super) fn kill(self) -> Root {
+    pub(crate) fn kill(self) -> Root {
         self.root
     }
 
     /// A file of a node, such as `sys/class/powercap/intel-rapl:0/name`, through FUSE if that is on.
-    pub(super) fn path(&self, node: &str, file: &str) -> PathBuf {
+    pub(crate) fn path(&self, node: &str, file: &str) -> PathBuf {
         let view = self.root.path().join("fuse").join(node);
         if view.exists() { view.join(file) } else { self.root.path().join(node).join(file) }
     }
 
     /// A file's text, without its final newline.
     #[track_caller]
-    pub(super) fn read(&self, node: &str, file: &str) -> String {
+    pub(crate) fn read(&self, node: &str, file: &str) -> String {
         fs::read_to_string(self.path(node, file)).unwrap().trim_end().to_owned()
     }
 
     #[track_caller]
-    pub(super) fn write(&self, node: &str, file: &str, text: &str) {
+    pub(crate) fn write(&self, node: &str, file: &str, text: &str) {
         fs::write(self.path(node, file), text).unwrap();
     }
 
     /// Sets a load such as `{"cpuUtil": 1}`, and waits until the files show it.
     #[track_caller]
-    pub(super) fn set_load(&self, node: &str, load: Value) {
+    pub(crate) fn set_load(&self, node: &str, load: Value) {
         let path = format!("/sim/v1/nodes/{node}/load");
         let reply = self.server.send("PUT", &path, &load.to_string());
         assert!((200..300).contains(&reply.status), "{reply:?}");
@@ -114,7 +114,7 @@ impl Emulator {
     }
 
     /// Waits until a tick that began after this call has ended.
-    pub(super) fn pass_a_tick(&self) {
+    pub(crate) fn pass_a_tick(&self) {
         let tick = || number(&self.snapshot()["seq"]);
         let first = tick();
         wait_until("a whole tick", || tick() >= first + 2.0);
@@ -122,18 +122,18 @@ impl Emulator {
 
     /// `/debug/emulate`.
     #[track_caller]
-    pub(super) fn snapshot(&self) -> Value {
+    pub(crate) fn snapshot(&self) -> Value {
         self.server.read("/debug/emulate")
     }
 
     /// The present [`component`].
     #[track_caller]
-    pub(super) fn component(&self, node: &str, id: &str) -> Value {
+    pub(crate) fn component(&self, node: &str, id: &str) -> Value {
         component(&self.snapshot(), node, id).clone()
     }
 
     /// `kwatt exec NODE --`, to which the caller adds a program and its arguments.
-    pub(super) fn exec(&self, node: &str) -> Command {
+    pub(crate) fn exec(&self, node: &str) -> Command {
         let mut command = isolated(env!("CARGO_BIN_EXE_kwatt"), self.root.path());
         command.env("PATH", search_path()).env("SIM_HWEMU_ROOT", self.root.path());
         command.args(["exec", node, "--"]);
@@ -142,20 +142,20 @@ impl Emulator {
 
     /// The output of a program that must succeed on a node. The words are split at spaces.
     #[track_caller]
-    pub(super) fn run(&self, node: &str, words: &str) -> String {
+    pub(crate) fn run(&self, node: &str, words: &str) -> String {
         or_fail(outcome(self.exec(node).args(words.split_whitespace())))
     }
 }
 
 /// A node of a snapshot.
 #[track_caller]
-pub(super) fn node<'a>(snapshot: &'a Value, name: &str) -> &'a Value {
+pub(crate) fn node<'a>(snapshot: &'a Value, name: &str) -> &'a Value {
     find(&snapshot["nodes"], "name", name)
 }
 
 /// A component of a snapshot, such as `cpu0`, `memory1` or `gpu3`.
 #[track_caller]
-pub(super) fn component<'a>(snapshot: &'a Value, node_name: &str, id: &str) -> &'a Value {
+pub(crate) fn component<'a>(snapshot: &'a Value, node_name: &str, id: &str) -> &'a Value {
     find(&node(snapshot, node_name)["components"], "id", id)
 }
 

@@ -6,7 +6,7 @@ mod exec;
 mod exporters;
 mod faults;
 mod fuse;
-mod harness;
+pub(crate) mod harness;
 mod kubernetes;
 mod restart;
 mod server;

@@ -7,6 +7,8 @@ mod platform;
 mod readings;
 mod segments;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use kwatt_formats::InputError;
 use kwatt_formats::text::Source;

@@ -4,6 +4,8 @@ mod csv;
 mod otlp;
 mod point;
 mod series;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

@@ -34,8 +34,15 @@ pub(super) fn fit(fit: &mut Fit, evidence: &Evidence<'_>, packages: &Readings) {
         Err(reason) => [(); 3].map(|()| Err(reason.clone())),
     };
 
-    if max.is_ok() && idle.is_err() {
-        fit.notes.push(format!("{METHOD} takes the base profile's idle power."));
+    if max.is_ok() {
+        let lacks = |quantity| evidence.recording.all(quantity).next().is_none();
+        let stand_ins = [
+            (idle.is_err(), "the base profile's idle power"),
+            (lacks(Quantity::IdleShare), "the setpoint as the load: no idle share is recorded"),
+            (lacks(Quantity::Clock), "the highest clock: no hw.cpu.speed is recorded"),
+        ];
+        let used = stand_ins.into_iter().filter(|(is_used, _)| *is_used);
+        fit.notes.extend(used.map(|(_, stand_in)| format!("{METHOD} takes {stand_in}.")));
     }
     if max.is_ok() || idle.is_ok() {
         fit.extras.push(("cpu.model".into(), json!("analytic")));

@@ -18,7 +18,10 @@ use super::tree::Tree;
 /// How often an emulated node's clock is looked at.
 const GLANCE: Duration = Duration::from_millis(10);
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(120);
-const MOST_ATTEMPTS: usize = 20;
+/// Of so many readings that all take too long, the quickest will do.
+const MOST_ATTEMPTS: usize = 8;
+/// A reading across a tick never will, since it mixes the files of two.
+const MOST_ATTEMPTS_BETWEEN_TICKS: usize = 500;
 const FUSE_SUPER_MAGIC: FsWord = 0x6573_5546;
 
 pub(super) struct Clock<'a> {
@@ -89,14 +92,16 @@ impl<'a> Clock<'a> {
             let doubt = self.now()? - before;
             Ok((doubt, before + doubt.scaled(0.5), value))
         };
+        let has_ticks = matches!(self.source, Source::Jiffies { writer: Some(_), .. });
         let mut best = attempt()?;
-        for _ in 1..MOST_ATTEMPTS {
+        for _ in 1..if has_ticks { MOST_ATTEMPTS_BETWEEN_TICKS } else { MOST_ATTEMPTS } {
             if best.0 <= tolerance {
                 break;
             }
             best = std::cmp::min_by_key(best, attempt()?, |(doubt, ..)| *doubt);
         }
-        Ok((best.1, best.2))
+        let (doubt, time, value) = best;
+        if has_ticks && doubt > tolerance { Err(SweepError::NoPause) } else { Ok((time, value)) }
     }
 }
 

@@ -24,6 +24,8 @@ pub enum SweepError {
     Emulator { request: String, problem: String },
     #[error("{0} stands still: is it a file of the emulator that the URL names?")]
     StandsStill(PathBuf),
+    #[error("the emulator's ticks leave no time to read the counters: raise SIM_EMULATE_TICK")]
+    NoPause,
     #[error("cannot {0}: {1}")]
     System(&'static str, io::Error),
     #[error("interrupted by {0}")]

@@ -168,7 +168,7 @@ impl<'a> Sampler<'a> {
             if let Some(hertz) = mean(clocks(package, "scaling_cur_freq")) {
                 speeds.put([(ID, id.as_str())], hertz);
             }
-            let throttled = clocks(package, "scaling_max_freq").reduce(f64::max);
+            let throttled = clocks(package, "scaling_max_freq").next();
             for (name, limit) in [("max", *highest_hertz), ("throttled", throttled)] {
                 let attributes = [(ID, id.as_str()), (LIMIT_TYPE, name)];
                 limit.into_iter().for_each(|hertz| limits.put(attributes, hertz));

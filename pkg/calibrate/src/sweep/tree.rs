@@ -70,7 +70,7 @@ impl Tree {
         for cpu in &self.cpus {
             let folder = self.sys.join(format!("devices/system/cpu/cpu{cpu}"));
             let socket = read_number(&folder.join("topology/physical_package_id")).unwrap_or(0);
-            let policy = Some(folder.join("cpufreq")).filter(|policy| policy.exists());
+            let policy = folder.join("cpufreq").canonicalize().ok();
             if let Some(package) = self.packages.get_mut(&(socket as u32)) {
                 package.policies.extend(policy);
             }
