@@ -126,7 +126,7 @@ joulie: {set: {result: blocked}}
 capture:
   prometheus: [{name: joulie.capture.pue, unit: '1', query: joulie_sim_facility_pue}]
 assertions:
-  - {name: capped, type: latency, metric: slowdown, quantile: 0.5, expect: '> 1.1'}
+  - {name: capped, type: latency, metric: slowdown, quantile: 0.5, expect: '> 1.2'}
   - {name: objects, type: objects, expect: {jobsNotComplete: '== 0', controlBlocked: '== 1'}}
   - {name: scraped, type: promql, query: sum(joulie_sim_job_completed_total), expect: '== 2'}
 ";

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use kwatt_live::{RunPhase, RunStatus, Runs};
 use kwatt_model::Tier;
 use kwatt_scenario::{JoulieState, Mode, Moment, Objects, Policy, Reason};
@@ -35,6 +35,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 struct Cluster<'a> {
     kubernetes: &'a Kubernetes,
     kwatt: &'a Simulator<'a>,
+    /// Whether it is still there after the run, whose Jobs and pods must then be deleted.
+    stays: bool,
 }
 
 impl Cluster<'_> {
@@ -57,7 +59,12 @@ impl Cluster<'_> {
             }
             Ok(reason)
         });
-        let kept = self.kwatt.finish(id, true).and_then(|status| self.keep_files(attempt, &status));
+        let kept =
+            self.kwatt.finish(id, false).and_then(|status| self.keep_files(attempt, &status));
+        if self.stays {
+            let cleaned = self.kwatt.finish(id, true).map(drop);
+            attempt.tolerate(cleaned.context("some of the run's Jobs and pods may be left"));
+        }
         outcome.and_then(|reason| kept.map(|()| reason))
     }
 

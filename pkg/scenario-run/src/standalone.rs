@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use kwatt_engine::Settings;
 use kwatt_extender::{Client, NodeForm};
 use kwatt_formats::Variables;
+use kwatt_hardware::Resolver;
 use kwatt_live::{Rehearsal, Site};
 use kwatt_model::{Span, Time};
 use kwatt_physics::Host;
@@ -25,9 +26,16 @@ use stand_in::StandIn;
 const START: Time = Time::from_secs(946_684_800);
 const EXTENDER_TIMEOUT: Span = Span::from_secs(10);
 
-pub(crate) fn play(attempt: &Attempt, settings: Settings, variables: &Variables) -> Result<Reason> {
+pub(crate) fn play(
+    attempt: &Attempt,
+    mut settings: Settings,
+    variables: &Variables,
+) -> Result<Reason> {
     let (valid, planned) = (attempt.session.valid, attempt.planned);
-    let mut hosts: Vec<_> = valid.cluster.members.iter().map(|it| it.host.clone()).collect();
+    // A variant's variables may change the hardware, or the room.
+    let cluster = Resolver::from_variables(variables)?.read_cluster(&valid.cluster_file)?;
+    settings.facility = cluster.facility;
+    let mut hosts: Vec<_> = cluster.members.into_iter().map(|member| member.host).collect();
     hosts.sort_by(|a, b| a.node.name.cmp(&b.node.name));
     let nodes = || hosts.iter().map(|host| &host.node);
     let mut own = PodScheduler::new(nodes(), settings.rules, Tiers::Changing);

@@ -98,7 +98,7 @@ impl RunArgs {
 
     fn stage(&self, valid: &Valid, variant: &Variant, variables: &Variables) -> Result<Stage> {
         let variables = self.variables_of(valid, variant, variables);
-        let settings = settings(valid, variant, &variables)?;
+        let settings = settings(variant, &variables)?;
         if self.standalone {
             return Ok(Stage::Standalone(Box::new(settings), variables));
         }
@@ -141,13 +141,12 @@ impl RunArgs {
     }
 }
 
-fn settings(valid: &Valid, variant: &Variant, variables: &Variables) -> Result<Settings> {
+fn settings(variant: &Variant, variables: &Variables) -> Result<Settings> {
     let rules = Rules { backfill: Backfill::FirstFit, priority: Priority::Fcfs };
     let mut settings = Settings::new(rules);
     settings.policy = power::policy(Some(policy(variant)), variables)?;
     settings.eco = power::eco_levels(variables)?;
     settings.caps = Caps { cpu: variant.kwatt.cpu_cap, gpu: variant.kwatt.gpu_cap };
-    settings.facility = valid.cluster.facility;
     Ok(settings)
 }
 

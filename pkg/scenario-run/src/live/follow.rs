@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use kwatt_live::{RunPhase, RunStatus};
 use kwatt_model::{Span, Time};
@@ -49,7 +49,7 @@ pub(super) fn follow(
     loop {
         let elapsed = Span::try_from_secs(status.elapsed_seconds).unwrap_or_default();
         if status.phase != RunPhase::Running {
-            anyhow::ensure!(status.phase == RunPhase::Finished, "someone else has ended the run");
+            ensure!(status.phase == RunPhase::Finished, "someone else has ended the run");
             return Ok((Reason::Finished, clock));
         }
         if let Some(reason) = attempt.reason_to_end(elapsed, status.run_stalled) {

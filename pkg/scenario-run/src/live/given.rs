@@ -28,7 +28,7 @@ pub(crate) fn on_given_cluster(
         Some(url) => Simulator::at(&url, tools.token.as_deref()),
         None => Simulator::behind(kubernetes)?,
     };
-    let cluster = Cluster { kubernetes, kwatt };
+    let cluster = Cluster { kubernetes, kwatt, stays: true };
     refuse_what_is_fixed(attempt, &cluster, given)?;
     note_what_differs(attempt, kubernetes)?;
 

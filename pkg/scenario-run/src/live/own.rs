@@ -34,7 +34,7 @@ fn play(attempt: &mut Attempt, dir: &Path, tools: &Tools) -> Result<Reason> {
     let kubernetes = &Kubernetes::of(&dir.join("kubeconfig"))?;
     let kwatt = &Simulator::at(&read_to_string(&dir.join("url"))?, tools.token.as_deref());
     attempt.tell(format_args!("kwatt is at {}", kwatt.url().unwrap_or_default()));
-    Cluster { kubernetes, kwatt }.play(attempt, tools)
+    Cluster { kubernetes, kwatt, stays: false }.play(attempt, tools)
 }
 
 fn up(dir: &Path, settings: &Settings) -> Result<()> {

@@ -66,14 +66,15 @@ impl Prometheus {
         };
         attempt.tell("starting Prometheus");
         let logs = attempt.planned.folder.path().join("logs");
-        let mut own = Self::start(&program, target, &logs).context("cannot start Prometheus")?;
+        let mut started =
+            Self::start(&program, target, &logs).context("cannot start Prometheus")?;
         attempt.session.wait_for("Prometheus to scrape kwatt", TIME_FOR_A_SCRAPE, || {
             let has_ended =
-                own.own.as_mut().is_some_and(|it| !matches!(it.child.try_wait(), Ok(None)));
+                started.own.as_mut().is_some_and(|it| !matches!(it.child.try_wait(), Ok(None)));
             ensure!(!has_ended, "Prometheus has ended; its log is in {}", logs.display());
-            Ok(matches!(own.last_scrape(), Ok(Some(_))))
+            Ok(matches!(started.last_scrape(), Ok(Some(_))))
         })?;
-        Ok(Some(own))
+        Ok(Some(started))
     }
 
     fn start(program: &Path, target: &str, logs: &Path) -> Result<Self> {
