@@ -33,6 +33,7 @@ lint:
 
 manifests:
 	manifests=$$(hack/render-manifests.sh) && printf '%s\n' "$$manifests" >deploy/kwatt.yaml
+	cp deploy/grafana/kwatt.json charts/kwatt/files/grafana.json
 
 kind-up:
 	hack/kind-up.sh "$(KIND_CLUSTER)" $(HELM_ARGS)

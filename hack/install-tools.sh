@@ -82,7 +82,7 @@ case "$*" in
   # evalys calls row_stack, which NumPy 2 has deprecated. pkg/nvml exports the functions of
   # this release of NVIDIA's header.
   install_python pandas pyarrow pyzmq evalys 'numpy<2.5' nvidia-ml-py opentelemetry-proto \
-    nvidia-nvml-dev==13.5.79
+    nvidia-nvml-dev==13.5.79 schemathesis==4.32.5
   unpack_from_debian promtool "$(package_of_promtool)"
   unpack_from_debian prometheus-node-exporter prometheus-node-exporter
   unpack_from_debian powercap-info powercap-utils libpowercap0

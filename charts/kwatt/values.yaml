@@ -128,6 +128,15 @@ serviceMonitor:
   labels:
     release: telemetry
 
+# A ConfigMap with the Grafana dashboard, for the sidecar of Grafana's chart.
+grafanaDashboard:
+  enabled: false
+  # Empty is the release's.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
 resources: {}
 nodeSelector: {}
 tolerations: []

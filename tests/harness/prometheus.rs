@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::process::{isolated, tool};
@@ -37,14 +37,15 @@ impl Prometheus {
         Self { process, port, _folder: folder }
     }
 
-    /// Waits until a query has a value that is `wanted`.
-    pub(crate) fn wait_for(&mut self, query: &str, wanted: impl Fn(f64) -> bool) {
+    /// Waits until a query has a value that is `wanted`, and gives that sample's labels.
+    pub(crate) fn wait_for(&mut self, query: &str, wanted: impl Fn(f64) -> bool) -> Value {
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
         let url = format!("http://127.0.0.1:{}/api/v1/query?query={encoded}", self.port);
         self.process.wait_for(query, |_| {
             let reply = http::send("GET", &url, "").ok().filter(|reply| reply.status == 200)?;
-            let value = reply.json()["data"]["result"][0]["value"][1].as_str()?.parse().ok()?;
-            wanted(value).then_some(())
-        });
+            let mut sample = reply.json()["data"]["result"].get_mut(0)?.take();
+            let value = sample["value"][1].as_str()?.parse().ok()?;
+            wanted(value).then(|| sample["metric"].take())
+        })
     }
 }

@@ -60,6 +60,17 @@ fn optional_objects_come_and_go_with_their_values() {
 }
 
 #[test]
+fn the_chart_ships_the_grafana_dashboard_of_deploy() {
+    let rendered = render("grafanaDashboard.enabled=true").unwrap();
+    let object = rendered.split("\n---\n").find(|it| it.contains("kwatt-grafana")).unwrap();
+    assert!(object.contains(r#""grafana_dashboard":"1""#), "{object}");
+    let data = object.lines().find_map(|line| line.strip_prefix("data: ")).unwrap();
+    let shipped = serde_json::from_str::<Value>(data).unwrap()["kwatt.json"].take();
+    let source = include_str!("../../deploy/grafana/kwatt.json");
+    assert!(shipped == source, "the chart's dashboard is stale: run `make manifests`");
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     render("speed=0.5,replicas=2,state.enabled=true,state.accessMode=ReadWriteMany").unwrap();
     for (values, name) in [

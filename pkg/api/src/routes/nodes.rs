@@ -47,7 +47,7 @@ impl Input for EmulatedNode {
         NodeName::describe(operation);
         operation
             .refuses(409, "The node is not in the cluster spec, so it is not emulated.")
-            .refuses(412, "The server is not in emulate mode.");
+            .refuses(412, "The server is not in emulate mode. Any method is answered so.");
     }
 }
 

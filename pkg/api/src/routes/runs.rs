@@ -26,7 +26,8 @@ const EXAMPLE_TRACE: &str = r#"{"type": "job", "jobId": "a", "podTemplate": {"re
 #[schemars(rename = "RunRequest")]
 #[schemars(example = serde_json::json!({"runId": "first", "traceInline": EXAMPLE_TRACE}))]
 pub(super) struct Start {
-    /// The name of the run, and of its folder.
+    /// The name of the run and of its folder: no `.` or `..`, and at most 200 bytes.
+    #[schemars(pattern(r"^[^/\\\x00-\x1f\x7f-\x9f]+$"))]
     run_id: String,
     /// A file or folder inside the folder of all runs. By default, the trace that was uploaded.
     trace: Option<PathBuf>,

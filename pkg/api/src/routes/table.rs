@@ -81,8 +81,10 @@ fn of_runs(with: &Layers) -> Routes {
     const NOT_LEADING: &str = "This replica does not lead, or cannot reach the API server.";
     let of_run = |label, endpoint: Endpoint| {
         let endpoint = endpoint
-            .described(|it| it.path_parameter("id", "A run's name.", "first"))
-            .refuses(412, "The server has no API server.")
+            .described(|it| {
+                it.path_parameter("id", "A run's name, which must suit a folder.", "first")
+            })
+            .refuses(412, "The server has no API server. Any method is answered so.")
             .refuses(503, SHUTTING_DOWN);
         with.bare_counter(label, endpoint.wrapped(|route| route.fallback(runs::wrong_method)))
     };
