@@ -9,7 +9,7 @@ use kwatt_openapi::{Json, Unread};
 use kwatt_physics::{Limit, Refused};
 use kwatt_telemetry::calendar::Date;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
 use super::emulate::emulator_of;
@@ -40,9 +40,9 @@ pub(super) struct Request {
     #[schemars(rename = "capWatts", with = "Option<f64>")]
     cap_watts: f64,
     /// It is held to 0-100.
-    #[serde(rename = "throttlepct")]
-    #[schemars(rename = "throttlePct", with = "Option<i64>")]
-    throttle_pct: i64,
+    #[serde(rename = "throttlepct", deserialize_with = "whole_number")]
+    #[schemars(rename = "throttlePct", with = "Option<f64>", extend("type" = ["integer", "null"]))]
+    throttle_pct: f64,
     #[serde(rename = "capwattspergpu")]
     #[schemars(rename = "capWattsPerGpu", with = "Option<f64>")]
     cap_watts_per_gpu: f64,
@@ -116,7 +116,7 @@ impl Request {
             CPU_CAP if self.cap_watts <= 0.0 => (CPU_CAP, Outcome::Applied),
             CPU_CAP => (CPU_CAP, set(node, Limit::CpuCap(Watts(self.cap_watts)))),
             THROTTLE => {
-                let clock = 1.0 - self.throttle_pct.clamp(0, 100) as f64 / 100.0;
+                let clock = 1.0 - self.throttle_pct.clamp(0.0, 100.0) / 100.0;
                 (THROTTLE, set(node, Limit::CpuClock(clock)))
             }
             GPU_CAP if self.cap_watts_per_gpu <= 0.0 && !node.report().snapshot.gpus.is_empty() => {
@@ -129,6 +129,12 @@ impl Request {
         node.log_control(action, kind, outcome.result());
         outcome
     }
+}
+
+/// To JSON, and to clients that have only floats, `50.0` is as whole as `50`.
+fn whole_number<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
+    let number = f64::deserialize(input)?;
+    if number.fract() == 0.0 { Ok(number) } else { Err(de::Error::custom("has a fraction")) }
 }
 
 fn set(node: &mut NodeMut<'_>, limit: Limit) -> Outcome {
@@ -188,5 +194,10 @@ mod tests {
         let body = br#"{"Action": "a", "capWatts": 7, "throttlePct": null, "ts": [1]}"#;
         let expected = Request { action: "a".into(), cap_watts: 7.0, ..Request::default() };
         assert_eq!(Request::parse(body).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_whole_throttle_may_have_a_decimal_point() {
+        assert_eq!(Request::parse(br#"{"throttlePct": 50.0}"#).unwrap().throttle_pct, 50.0);
     }
 }

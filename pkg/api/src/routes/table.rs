@@ -124,7 +124,7 @@ fn of_runs(with: &Layers) -> Routes {
 fn of_the_emulator(with: &Layers) -> Routes {
     let emulating = |endpoint: Endpoint| {
         endpoint
-            .refuses(404, "The server is not in emulate mode.")
+            .refuses(404, "The server is not in emulate mode. Any method is answered so.")
             .served_if(with.0.emulator.is_some())
     };
     let snapshot = get("getSnapshot", "All emulated hardware", emulate::snapshot);
