@@ -26,7 +26,7 @@ const HIGHEST_CORRELATION: f64 = 0.95;
 pub(super) fn fit(fit: &mut Fit, evidence: &Evidence<'_>, packages: &Readings) {
     let base = &evidence.base.hardware.cpu;
     let [base_idle, base_max] = [base.idle, base.peak].map(|it| it.0 / f64::from(base.sockets));
-    let idle = idle_power(fit, "cpu-idle", packages);
+    let mut idle = idle_power(fit, "cpu-idle", packages);
     let regression =
         Regression { evidence, idle: Watts(idle.as_ref().map_or(base_idle, |idle| idle.value)) };
     let [max, alpha, beta] = match regression.run(fit, packages) {
@@ -44,16 +44,19 @@ pub(super) fn fit(fit: &mut Fit, evidence: &Evidence<'_>, packages: &Readings) {
         let used = stand_ins.into_iter().filter(|(is_used, _)| *is_used);
         fit.notes.extend(used.map(|(_, stand_in)| format!("{METHOD} takes {stand_in}.")));
     }
+    match (base.curve.is_empty(), &idle, &max) {
+        (true, ..) | (false, Err(_), Err(_)) => {}
+        (false, Ok(Estimate { value, .. }), Err(_)) => {
+            idle = Err(format!("it is {value:.2} W, but alone it cannot replace the load curve"));
+        }
+        (false, _, Ok(_)) => {
+            fit.notes.push("The analytic model replaces the base profile's load curve.".into());
+            let assumed = json!({"v": base_idle, "src": "assumed:as on the base profile's curve"});
+            fit.extras.extend(idle.is_err().then(|| ("cpu.idlePkgW".into(), assumed)));
+        }
+    }
     if max.is_ok() || idle.is_ok() {
         fit.extras.push(("cpu.model".into(), json!("analytic")));
-        let ends = [("cpu.idlePkgW", &idle, base_idle), ("cpu.maxPkgW", &max, base_max)];
-        if !base.curve.is_empty() {
-            fit.notes.push("The analytic model replaces the base profile's load curve.".into());
-            for (key, _, watts) in ends.into_iter().filter(|(_, outcome, _)| outcome.is_err()) {
-                let value = json!({"v": watts, "src": "assumed:as on the base profile's curve"});
-                fit.extras.push((key.into(), value));
-            }
-        }
     }
     fit.add("cpu.idlePkgW", Unit::Watts, base_idle, "cpu-idle", idle);
     fit.add("cpu.maxPkgW", Unit::Watts, base_max, METHOD, max);

@@ -12,7 +12,9 @@ use crate::parameters::Estimate;
 use crate::statistics::mean;
 
 /// A model that is off by more than this, in the mean, does not describe the node.
-const LARGEST_ERROR: f64 = 0.10;
+const LARGEST_RESIDUAL: f64 = 0.10;
+/// Wider, because the ends of a short grid can only be extrapolated to.
+const LARGEST_HELD_OUT: f64 = 0.20;
 
 /// Absolute errors as shares of the measured power. Each is that of one segment, with its
 /// components added up: the model is the same for all of them, and sockets never quite are.
@@ -44,10 +46,13 @@ impl Errors {
     /// Notes the errors of `method`, and fails if they are too large.
     pub(super) fn judge(&self, fit: &mut Fit, method: &str) -> Outcome<()> {
         fit.notes.push(format!("{method}: {self}"));
-        for (name, errors) in [("residual", &self.residuals), ("held-out error", &self.held_out)] {
+        for (name, errors, largest) in [
+            ("residual", &self.residuals, LARGEST_RESIDUAL),
+            ("held-out error", &self.held_out, LARGEST_HELD_OUT),
+        ] {
             let error = mean(errors.iter().copied()).unwrap_or(0.0);
-            if error > LARGEST_ERROR {
-                let (error, largest) = (100.0 * error, 100.0 * LARGEST_ERROR);
+            if error > largest {
+                let (error, largest) = (100.0 * error, 100.0 * largest);
                 return Err(format!("the mean {name} is {error:.1} %, above {largest:.0} %"));
             }
         }

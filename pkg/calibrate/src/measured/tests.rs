@@ -243,16 +243,24 @@ fn a_time_constant_comes_from_the_decay_after_a_step() {
 }
 
 #[test]
-fn a_load_curve_gives_way_to_the_analytic_model_with_both_its_ends() {
-    let mut sweep = Sweep::new();
-    sweep.segment(|it, _| {
-        it.set("cpu.utilization", 0.0);
-        it.draw(50.0, 1.0);
-    });
+fn a_load_curve_gives_way_only_to_a_whole_model() {
+    let sweep_of = |loads: &[f64]| {
+        let mut sweep = Sweep::new();
+        for load in loads {
+            sweep.segment(|it, _| {
+                it.set("cpu.utilization", *load);
+                it.put("hw.power", 64.0 + 200.0 * load, "cpu0");
+            });
+        }
+        sweep
+    };
     let (epyc, folder) = ("amd-epyc-2s-energy-only", tempfile::tempdir().unwrap());
-    Base::load(epyc, folder.path()).unwrap().extend("fitted", &sweep.fit(epyc)).unwrap();
+    sweep_of(&[0.0]).fit(epyc).assert_refuses("cpu.idlePkgW", "cannot replace the load curve");
+
+    let fit = sweep_of(&[0.25, 0.5, 1.0]).fit(epyc);
+    Base::load(epyc, folder.path()).unwrap().extend("fitted", &fit).unwrap();
     let cpu = &Base::load("fitted", folder.path()).unwrap().hardware.cpu;
-    assert_eq!((cpu.curve.len(), cpu.idle.0, cpu.peak.0), (0, 100.0, 817.0));
+    assert_eq!((cpu.curve.len(), cpu.idle.0, cpu.peak.0), (0, 128.0, 528.0));
 }
 
 #[test]
