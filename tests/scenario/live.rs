@@ -121,11 +121,12 @@ status:
 ";
 
 const ON_A_GIVEN_CLUSTER: &str = "
-kwatt: {cpuCap: 200W}
+kwatt: {cpuCap: 170W}
 joulie: {set: {result: blocked}}
 capture:
   prometheus: [{name: joulie.capture.pue, unit: '1', query: joulie_sim_facility_pue}]
 assertions:
+  # Without the cap it is 1.13.
   - {name: capped, type: latency, metric: slowdown, quantile: 0.5, expect: '> 1.2'}
   - {name: objects, type: objects, expect: {jobsNotComplete: '== 0', controlBlocked: '== 1'}}
   - {name: scraped, type: promql, query: sum(joulie_sim_job_completed_total), expect: '== 2'}
