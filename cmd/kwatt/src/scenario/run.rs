@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use kwatt_engine::{Caps, Settings};
 use kwatt_formats::Variables;
-use kwatt_formats::text::read_to_string;
 use kwatt_scenario::{Policy, Valid, Variant};
 use kwatt_scenario_run::{Given, Session, Stage, Tools};
 use kwatt_sched::{Backfill, Priority, Rules};
@@ -102,7 +101,7 @@ impl RunArgs {
         if self.standalone {
             return Ok(Stage::Standalone(Box::new(settings), variables));
         }
-        let tools = Tools { token: token(&variables)?, prometheus: self.prometheus.clone() };
+        let tools = Tools { token: kwatt_api::token_from(&variables)?, prometheus: self.prometheus.clone() };
         if let Some(kubeconfig) = self.kubeconfig.clone() {
             let (url, joulie_chart) = (self.url.clone(), self.joulie_chart.clone());
             return Ok(Stage::Given(
@@ -156,12 +155,6 @@ fn policy(variant: &Variant) -> PolicyName {
         Policy::Static => PolicyName::Static,
         Policy::QueueAware => PolicyName::QueueAware,
     }
-}
-
-fn token(variables: &Variables) -> Result<Option<String>> {
-    let in_file = variables.path("SIM_API_TOKEN_FILE").map(|file| read_to_string(&file));
-    let in_file = in_file.transpose()?;
-    Ok(in_file.as_deref().or(variables.text("SIM_API_TOKEN")).map(|it| it.trim().to_owned()))
 }
 
 fn plain_http(text: &str) -> Result<String, &'static str> {
