@@ -1,24 +1,24 @@
 """Times whole kwatt processes against a yardstick that is taken in the same run."""
 
-import hashlib
-import shutil
+import argparse
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import bench_inputs
+import bench_scaling
 import bench_sweep
-import generate_site
-from reference import REPOSITORY, RICC, Cost, Lab, Run, measure
+from reference import RICC, Cost, Lab, Run, measure
 
 ROUNDS = 7
 # Joulie took 18.8 s for mixed-500 B on a machine whose yardstick was 0.19 s.
 JOULIE_YARDSTICKS = 99
 # FastSim took 137 s for bench-20k on the same machine.
 FASTSIM_YARDSTICKS = 720
+MILLION_PODS = bench_inputs.Size(nodes=5_000, jobs=1_000_000, load=bench_scaling.STEADY)
 
-PLAIN_RICC = "RICC, EASY, energy on"
 # RICC draws 82 kW when idle and 430 kW when full, and is mostly near the latter.
 STUDIES = {
     "RICC, shutdown": ["--shutdown-after", "10m"],
@@ -31,23 +31,58 @@ MOST_STUDY_COST = 2
 @dataclass(frozen=True)
 class Work:
     name: str
-    run: Callable[[], Cost]
+    title: str
+    run: Callable[[Lab], Run]
     most_yardsticks: float
     most_mb: float | None = None
     peer: tuple[str, float] | None = None
-    rounds: int = ROUNDS
+    # Generated work is long, so it runs only twice, and the output says what it was like.
+    is_generated: bool = False
 
 
-def generated_site() -> Path:
-    """Is made again whenever the generator has changed."""
-    version = hashlib.sha256(Path(generate_site.__file__).read_bytes()).hexdigest()[:12]
-    cache = REPOSITORY / "target/generated-site"
-    if not (cache / version).is_dir():
-        shutil.rmtree(cache, ignore_errors=True)
-        # A child's peak memory starts from its parent's, so this process must stay small.
-        measure([sys.executable, "-B", generate_site.__file__, str(cache / "partial")])
-        (cache / "partial").rename(cache / version)
-    return cache / version
+def ricc(lab: Lab, *flags: str) -> Run:
+    return lab.replay(RICC, "--backfill", "easy", *flags)
+
+
+def million_pods(lab: Lab) -> Run:
+    trace, flags = bench_inputs.pods(lab, MILLION_PODS)
+    return lab.replay(trace, *flags)
+
+
+WORKS = [
+    Work(
+        "mixed-500",
+        "mixed-500, baseline B",
+        lambda lab: lab.pod_case("mixed-500", "B"),
+        most_yardsticks=JOULIE_YARDSTICKS / 300,
+        peer=("Joulie", JOULIE_YARDSTICKS),
+    ),
+    Work("ricc", "RICC, EASY, energy on", ricc, most_yardsticks=5, most_mb=150),
+    Work(
+        "bench-20k",
+        "bench-20k, Slurm",
+        lambda lab: lab.replay("slurm/bench-20k/conf.yaml"),
+        most_yardsticks=FASTSIM_YARDSTICKS / 500,
+        peer=("FastSim", FASTSIM_YARDSTICKS),
+    ),
+    Work(
+        "million-pods",
+        "1,000,000 pods, 5,000 nodes",
+        million_pods,
+        most_yardsticks=100,
+        most_mb=500,
+        is_generated=True,
+    ),
+    Work(
+        "site",
+        "generated site, Slurm",
+        lambda lab: lab.replay(bench_inputs.slurm_site()),
+        most_yardsticks=300,
+        most_mb=500,
+        is_generated=True,
+    ),
+]
+ROWS = [*(w.name for w in WORKS), "studies", *(c.name for c in bench_scaling.CASES), "sweep"]
 
 
 def describe(run: Run) -> str:
@@ -56,87 +91,79 @@ def describe(run: Run) -> str:
     started = jobs["total"] - jobs["rejected"] - jobs["unfinished"]
     return (
         f"{started:,} of {jobs['total']:,} jobs in {span_s / 86_400:.0f} days, "
-        f"{summary['utilization']:.0%} busy, "
-        f"{summary['mean_wait_s'] * started / span_s:.0f} waiting on average"
+        f"{summary['utilization']:.0%} of the cores busy, "
+        f"{summary['mean_wait_s'] * started / span_s:,.0f} waiting on average"
     )
 
 
-def report(work: Work, costs: list[Cost], yardstick: float) -> bool:
-    """Prints one line, and says whether the target is met."""
-    cpu_s, peak_mb = min(cost.cpu_s for cost in costs), max(cost.peak_mb for cost in costs)
-    yardsticks = cpu_s / yardstick
-    is_met = yardsticks <= work.most_yardsticks and peak_mb <= (work.most_mb or peak_mb)
+def report(work: Work, runs: list[Run], yardstick: float) -> bool:
+    """Prints the work's figures, and says whether the target is met."""
+    cost = Cost.of_rounds([run.cost for run in runs])
+    yardsticks = cost.cpu_s / yardstick
+    is_met = yardsticks <= work.most_yardsticks and cost.peak_mb <= (work.most_mb or cost.peak_mb)
     target = f"{work.most_yardsticks:g} yardsticks" + (
         f", {work.most_mb} MB" if work.most_mb else ""
     )
     peer = f"; {work.peer[1] / yardsticks:.0f}x {work.peer[0]}" if work.peer else ""
     print(
-        f"{work.name:<26}{cpu_s:7.3f} s{yardsticks:7.2f} yardsticks{peak_mb:5.0f} MB"
+        f"{work.title:<28}{cost.cpu_s:7.3f} s{yardsticks:7.2f} yardsticks{cost.peak_mb:5.0f} MB"
         f"   {'meets' if is_met else 'MISSES'} {target}{peer}"
     )
+    if work.is_generated:
+        print(f"  {describe(runs[-1])}")
     return is_met
 
 
-def report_study(name: str, costs: list[Cost], plain: list[Cost]) -> bool:
-    cpu_s = min(cost.cpu_s for cost in costs)
-    ratio = cpu_s / min(cost.cpu_s for cost in plain)
-    verdict = "meets" if ratio <= MOST_STUDY_COST else "MISSES"
-    print(
-        f"{name:<26}{cpu_s:7.3f} s{ratio:7.2f} times the run without   {verdict} {MOST_STUDY_COST}"
-    )
-    return ratio <= MOST_STUDY_COST
+def report_works(lab: Lab, works: list[Work]) -> list[bool]:
+    # Taking turns gives every program the same share of whatever else the machine is doing.
+    gzips, runs = [], {work: list[Run]() for work in works}
+    for number in range(ROUNDS):
+        gzips.append(measure(["gzip", "-dc", str(lab.data / RICC)]))
+        for work in works:
+            if number < 2 or not work.is_generated:
+                runs[work].append(work.run(replace(lab, out=lab.out / work.name)))
+    yardstick = Cost.of_rounds(gzips).cpu_s
+    print(f"{'gzip -dc of RICC':<28}{yardstick:7.3f} s{1:7.2f} yardstick")
+    return [report(work, runs[work], yardstick) for work in works]
+
+
+def report_studies(lab: Lab) -> list[bool]:
+    rounds = [[ricc(lab, *flags).cost for flags in [[], *STUDIES.values()]] for _ in range(ROUNDS)]
+    plain_s, *studies_s = (Cost.of_rounds(costs).cpu_s for costs in zip(*rounds, strict=True))
+    are_met = []
+    for name, cpu_s in zip(STUDIES, studies_s, strict=True):
+        are_met.append(cpu_s / plain_s <= MOST_STUDY_COST)
+        print(
+            f"{name:<28}{cpu_s:7.3f} s{cpu_s / plain_s:7.2f} times the run without"
+            f"   {'meets' if are_met[-1] else 'MISSES'} {MOST_STUDY_COST}"
+        )
+    return are_met
+
+
+def chosen_rows(parser: argparse.ArgumentParser) -> set[str]:
+    beginnings = parser.parse_args().rows
+    for beginning in beginnings:
+        if not any(row.startswith(beginning) for row in ROWS):
+            parser.error(f"no row begins with {beginning!r}; the rows are {', '.join(ROWS)}")
+    return {row for row in ROWS if not beginnings or row.startswith(tuple(beginnings))}
 
 
 def main() -> int:
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as site_out:
-        lab = Lab.from_arguments(__doc__, Path(out))
-        site, site_lab = generated_site(), replace(lab, out=Path(site_out))
-        works = [
-            Work(
-                "mixed-500, baseline B",
-                lambda: lab.pod_case("mixed-500", "B").cost,
-                most_yardsticks=JOULIE_YARDSTICKS / 100,
-                peer=("Joulie", JOULIE_YARDSTICKS),
-            ),
-            Work(
-                PLAIN_RICC,
-                lambda: lab.replay(RICC, "--backfill", "easy").cost,
-                most_yardsticks=10,
-                most_mb=150,
-            ),
-            Work(
-                "bench-20k, Slurm",
-                lambda: lab.replay("slurm/bench-20k/conf.yaml").cost,
-                most_yardsticks=FASTSIM_YARDSTICKS / 100,
-                peer=("FastSim", FASTSIM_YARDSTICKS),
-            ),
-            Work(
-                "generated site, Slurm",
-                lambda: site_lab.replay(site).cost,
-                most_yardsticks=300,
-                most_mb=500,
-                rounds=2,
-            ),
-        ]
-        # Taking turns gives every program the same share of whatever else the machine is doing.
-        gzips, costs = [], {work.name: list[Cost]() for work in works}
-        studies = {name: list[Cost]() for name in STUDIES}
-        for number in range(ROUNDS):
-            for name, flags in STUDIES.items():
-                studies[name].append(lab.replay(RICC, "--backfill", "easy", *flags).cost)
-            gzips.append(measure(["gzip", "-dc", str(lab.data / RICC)]))
-            for work in works:
-                if number < work.rounds:
-                    costs[work.name].append(work.run())
-        site_figures = describe(Run(site_lab.out, costs[works[-1].name][-1]))
-        scaling = bench_sweep.measure_scaling(lab)
-    yardstick = min(gzip.cpu_s for gzip in gzips)
-    print(f"CPU time of the whole process, result files written, best of {ROUNDS} (the site: of 2)")
-    print(f"{'gzip -dc of RICC':<26}{yardstick:7.3f} s{1:7.2f} yardstick")
-    are_met = [report(work, costs[work.name], yardstick) for work in works]
-    are_met += [report_study(name, studies[name], costs[PLAIN_RICC]) for name in STUDIES]
-    print(f"The generated site: {site_figures}")
-    are_met.append(bench_sweep.report(scaling))
+    parser = Lab.parser(__doc__)
+    parser.add_argument("rows", nargs="*", help=f"only those that begin so: {', '.join(ROWS)}")
+    rows = chosen_rows(parser)
+    with tempfile.TemporaryDirectory() as out:
+        lab = Lab.from_parser(parser, Path(out))
+        print(
+            f"CPU time of the whole process, result files written, best of {ROUNDS} or, if long, 2"
+        )
+        are_met = report_works(lab, [work for work in WORKS if work.name in rows])
+        if "studies" in rows:
+            are_met += report_studies(lab)
+        cases = [case for case in bench_scaling.CASES if case.name in rows]
+        are_met += [bench_scaling.report(lab, case) for case in cases]
+        if "sweep" in rows:
+            are_met.append(bench_sweep.report(bench_sweep.measure_scaling(lab)))
     return 0 if all(are_met) else 1
 
 

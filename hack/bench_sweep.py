@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -82,11 +81,3 @@ def report(scaling: Scaling | None) -> bool:
         f"   {'meets' if is_met else 'MISSES'} {LEAST_SPEEDUP}x with the same bytes"
     )
     return is_met
-
-
-def main() -> int:
-    return 0 if report(measure_scaling(Lab.from_arguments(__doc__, Path()))) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,11 @@ class Cost:
 
     cpu_s: float
     peak_mb: float
+
+    @staticmethod
+    def of_rounds(costs: Sequence["Cost"]) -> "Cost":
+        """The least time, since noise only adds to it, and the most memory."""
+        return Cost(min(cost.cpu_s for cost in costs), max(cost.peak_mb for cost in costs))
 
 
 @dataclass(frozen=True)
@@ -85,10 +90,18 @@ class Lab:
     out: Path
 
     @staticmethod
-    def from_arguments(description: str | None, out: Path) -> "Lab":
+    def parser(description: str | None) -> argparse.ArgumentParser:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("kwatt", type=Path, help="the binary")
         parser.add_argument("data", type=Path, help="the folder of reference data")
+        return parser
+
+    @staticmethod
+    def from_arguments(description: str | None, out: Path) -> "Lab":
+        return Lab.from_parser(Lab.parser(description), out)
+
+    @staticmethod
+    def from_parser(parser: argparse.ArgumentParser, out: Path) -> "Lab":
         arguments = parser.parse_args()
         for part in ("batsim", "dr_evt", "joulie", "power", "slurm", "traces"):
             if not (arguments.data / part).is_dir():
