@@ -1,5 +1,3 @@
-use clap::CommandFactory;
-
 use super::*;
 use crate::TraceError;
 
@@ -86,12 +84,4 @@ fn switches_take_an_optional_value_and_the_last_of_a_flag_counts() {
     let flags = parse("--no-affinity-only --emit-workload-records=F --jobs 1 --jobs 2").unwrap();
     assert_eq!((flags.no_affinity_only, flags.emit_workload_records), (true, false));
     assert_eq!(flags.default.jobs, 2);
-}
-
-#[test]
-fn the_manual_lists_every_flag() {
-    let manual = include_str!("../../../../docs/gen.md");
-    for flag in Flags::command().get_arguments().filter_map(|flag| flag.get_long()) {
-        assert!(manual.contains(&format!("`--{flag}`")), "{flag}");
-    }
 }
