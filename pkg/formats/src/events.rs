@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::InputError;
 use crate::json::{self, Fields, Problem};
+use crate::limits::MOST_NODE_EVENTS;
 use crate::text::{Lines, Source};
 use crate::trace::SECONDS;
 
@@ -35,18 +36,24 @@ pub struct Availability {
 impl Events {
     /// Reads files with one JSON object a line, for a cluster of so many `nodes`.
     pub fn read(paths: &[PathBuf], nodes: usize) -> Result<Self, InputError> {
-        let mut events = Self::default();
+        let (mut events, mut total) = (Self::default(), 0);
         for path in paths {
             let mut lines = Lines::open(&Source::new(path)?)?;
             while lines.advance_past_blanks()? {
                 let line = String::from_utf8_lossy(lines.line());
-                events.add(&line, nodes).map_err(|problem| lines.error(problem))?;
+                total += events.add(&line, nodes).map_err(|problem| lines.error(problem))?;
+                if total > MOST_NODE_EVENTS {
+                    return Err(lines.error(format_args!(
+                        "the events so far name a node more than {MOST_NODE_EVENTS} times"
+                    )));
+                }
             }
         }
         Ok(events)
     }
 
-    fn add(&mut self, line: &str, nodes: usize) -> Result<(), Problem> {
+    /// Gives the number of nodes that the event names, and 1 if it is ignored.
+    fn add(&mut self, line: &str, nodes: usize) -> Result<u64, Problem> {
         let kind_of = |event: &Fields| event.required("type", "the kind of event", json::name);
         let mut event = Fields::parse(line)?;
         let mut kind = kind_of(&event)?;
@@ -67,7 +74,7 @@ impl Events {
             "machine_unavailable" => false,
             _ => {
                 *self.ignored.entry(kind).or_default() += 1;
-                return Ok(());
+                return Ok(1);
             }
         };
         let expected = format!("node numbers below {nodes}, such as \"0-2 5\"");
@@ -76,8 +83,9 @@ impl Events {
         };
         let read = |value| intervals(&json::name(value)?).filter(is_known);
         let nodes = event.required("resources", &expected, read)?;
+        let count = nodes.iter().map(|range| u64::from(range.end() - range.start()) + 1).sum();
         self.changes.push(Availability { time: Time::at(time), is_open, nodes });
-        Ok(())
+        Ok(count)
     }
 }
 

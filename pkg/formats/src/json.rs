@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::excerpt;
+use crate::limits::{LONGEST_LINE, MIB};
 
 /// What is wrong, without the place.
 pub(crate) type Problem = String;
@@ -11,6 +12,9 @@ pub(crate) struct Fields(Map<String, Value>);
 
 impl Fields {
     pub(crate) fn parse(text: &str) -> Result<Self, Problem> {
+        if text.len() > LONGEST_LINE {
+            return Err(format!("it is over the limit of {} MiB", LONGEST_LINE / MIB));
+        }
         match serde_json::from_str(text) {
             Ok(Value::Object(fields)) => Ok(Self(fields)),
             Ok(_) => Err(format!("{} is not a JSON object", excerpt(text.trim()))),
@@ -57,7 +61,7 @@ pub(crate) fn name(value: &Value) -> Option<String> {
 }
 
 /// The parser's complaint with its column. The caller knows the line better.
-pub fn not_json(error: &serde_json::Error) -> String {
+pub(crate) fn not_json(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
     format!("bad JSON at column {}: {cause}", error.column())

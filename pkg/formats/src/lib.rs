@@ -7,6 +7,7 @@ mod error;
 pub mod events;
 pub mod flops;
 mod json;
+pub mod limits;
 pub mod openb;
 pub mod predictions;
 pub mod quantity;
@@ -20,6 +21,5 @@ mod variables;
 pub mod yaml;
 
 pub use error::{InputError, excerpt};
-pub use json::not_json;
-pub use table::Readings;
+pub use table::{DayOrder, Readings, is_date};
 pub use variables::Variables;

@@ -4,7 +4,7 @@ use kwatt_model::{Bytes, Cores, Resources, Text};
 
 use crate::InputError;
 use crate::table::{Column, Header, Table};
-use crate::text::{Lines, Source};
+use crate::text::{Lines, Source, is_same_name};
 use crate::trace::count;
 
 /// The label that tells a node's GPU model, in the words of the trace.
@@ -32,7 +32,10 @@ pub fn nodes(source: &Source) -> Result<Option<Vec<Node>>, InputError> {
     let columns = ResourceColumns::of(&table, "gpu")?;
     let mut nodes = Vec::new();
     while table.advance()? {
-        let resources = columns.read(&mut table)?;
+        if ["total", "totals", "sum"].iter().any(|sum| is_same_name(&table.text(name), sum)) {
+            return Err(table.bad_cell(name, "a node: this looks like a row of totals"));
+        }
+        let resources = columns.read(&table)?;
         nodes.push(Node {
             name: table.text(name).into(),
             resources,
@@ -65,7 +68,7 @@ impl ResourceColumns {
     }
 
     /// Those of the present row, with whole GPUs.
-    pub(crate) fn read(self, table: &mut Table) -> Result<Resources, InputError> {
+    pub(crate) fn read(self, table: &Table) -> Result<Resources, InputError> {
         Ok(Resources {
             cores: Cores::from_millis(count(table, self.cores)?.into()),
             memory: Bytes::new(u64::from(count(table, self.memory)?) << 20),

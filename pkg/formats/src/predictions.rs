@@ -18,10 +18,10 @@ use foldhash::HashMap;
 use kwatt_model::slurm::{JobNumber, Prediction};
 use kwatt_model::{Job, Span, Text, Watts};
 
-use crate::text::Source;
+use crate::limits::MOST_PREDICTIONS;
+use crate::text::{Source, read_bytes};
 use crate::{InputError, excerpt};
 
-const MOST_ROWS: u64 = 20_000_000;
 const LONGEST_ID: usize = 100;
 const MOST_NODE_POWER: Watts = Watts(1e6);
 
@@ -142,10 +142,10 @@ impl ById {
         let source = Source::new(path)?;
         let mut table = Self { quantity, numbers: HashMap::default(), rows: 0 };
         let in_file = |problem: String| InputError::new(&source, problem);
-        match &source.bytes(4)?[..] {
-            parquet::MAGIC => parquet::read(whole(&source)?, &mut table).map_err(in_file)?,
+        match &source.unpacked()?.0[..] {
+            parquet::MAGIC => parquet::read(read_bytes(&source)?, &mut table).map_err(in_file)?,
             start if pickle::starts(start) => {
-                pickle::read(&whole(&source)?, &mut table)
+                pickle::read(&read_bytes(&source)?, &mut table)
                     .map_err(|flaw| in_file(flaw.explain(path)))?;
             }
             _ => csv::read(&source, &mut table)?,
@@ -159,9 +159,7 @@ impl ById {
     /// Takes one row. An empty value predicts nothing.
     fn insert(&mut self, id: &Cell, value: &Cell) -> Result<(), String> {
         self.rows += 1;
-        if self.rows > MOST_ROWS {
-            return Err(format!("has more than {MOST_ROWS} rows"));
-        }
+        allow(self.rows)?;
         // Ids become fractions in a table that once had a gap.
         let spelled = id.to_string();
         let id = spelled.trim();
@@ -196,12 +194,9 @@ impl ById {
     }
 }
 
-/// All the bytes of a file that cannot be read in pieces.
-fn whole(source: &Source) -> Result<Vec<u8>, InputError> {
-    const LARGEST: usize = 1 << 30;
-    let bytes = source.bytes(LARGEST + 1)?;
-    if bytes.len() > LARGEST {
-        return Err(InputError::new(source, "is over the limit of 1 GiB"));
+fn allow(rows: u64) -> Result<(), String> {
+    match rows <= MOST_PREDICTIONS {
+        true => Ok(()),
+        false => Err(format!("has more than {MOST_PREDICTIONS} rows")),
     }
-    Ok(bytes)
 }

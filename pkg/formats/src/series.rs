@@ -10,14 +10,18 @@ use std::path::Path;
 use jiff::tz::TimeZone;
 use kwatt_model::{Series, Span, Time};
 
+use crate::limits::{MOST_ROWS, MOST_TITLE_ROWS};
 use crate::table::{Column, Header, Precision, Readings, Table};
 use crate::text::{Lines, Source};
 use crate::{InputError, excerpt};
 use columns::Columns;
 pub use quantity::Quantity;
 
-/// What stands for a value that is not known.
-const BLANKS: [&str; 7] = ["", "-", "n/a", "n/e", "na", "nan", "null"];
+/// Whether a cell stands for a value that is not known.
+fn is_blank(cell: &str) -> bool {
+    let blanks = ["", "-", "n/a", "#n/a", "n/e", "na", "nan", "null"];
+    blanks.iter().any(|blank| blank.eq_ignore_ascii_case(cell))
+}
 
 /// How a file is to be read.
 #[derive(Debug, Clone)]
@@ -59,8 +63,12 @@ impl Timetable {
         }
         let mut warnings = Vec::new();
         let columns = Columns::choose(&table, has_header, options, &mut warnings)?;
+        table.refuse_date_serials(columns.time)?;
         let mut rows: Vec<Row> = Vec::new();
         loop {
+            if rows.len() == MOST_ROWS {
+                return Err(InputError::new(&source, format!("has more than {MOST_ROWS} rows")));
+            }
             let before = rows.last().map_or(Time::ZERO, |row| row.from);
             rows.push(columns.read(&mut table, before, options.quantity)?);
             if !table.advance()? {
@@ -95,10 +103,7 @@ fn open(source: &Source, quantity: Quantity) -> Result<(Table, bool), InputError
         let is_numeric = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-');
         header.names().len() == 2 && header.names().iter().all(is_numeric)
     };
-    let is_header = |header: &Header| {
-        header.names().len() >= 2 && header.names().iter().any(|name| columns::is_time(name))
-    };
-    if let Some(table) = Table::find(Lines::open(source)?, is_header)? {
+    if let Some(table) = under_header(source)? {
         return Ok((table, true));
     }
     let table = Table::find(Lines::open(source)?, is_data)?.map(|table| (table, false));
@@ -109,6 +114,26 @@ fn open(source: &Source, quantity: Quantity) -> Result<(Table, bool), InputError
             format!("is no time series, expected CSV under a header such as {example}"),
         )
     })
+}
+
+/// Almost any name will do for the times, so a title such as `Time zone,UTC` looks like a header.
+/// The real one has a time below it. If none has, the first is left to tell what is wrong.
+fn under_header(source: &Source) -> Result<Option<Table>, InputError> {
+    let is_header = |header: &Header| {
+        header.names().len() >= 2 && header.names().iter().any(|name| columns::is_time(name))
+    };
+    let is_of_words = |header: &Header| {
+        is_header(header) && !header.names().iter().any(|name| columns::may_be_time(name))
+    };
+    let mut candidate = Table::find(Lines::open(source)?, is_of_words)?;
+    while let Some(table) = candidate.filter(|table| table.line() <= MOST_TITLE_ROWS as u64) {
+        let mut below = table.again()?;
+        if below.advance() == Ok(true) && columns::has_time(&below) {
+            return Ok(Some(table));
+        }
+        candidate = table.find_below(is_of_words)?;
+    }
+    Table::find(Lines::open(source)?, is_header)
 }
 
 impl Columns {
@@ -125,10 +150,9 @@ impl Columns {
         let after = from + Span::MICROSECOND;
         let until = end.map(|(column, text)| self.time(table, column, &text, after)).transpose()?;
 
-        let text = table.text(self.value).to_lowercase();
         let value = match table.number(self.value, Precision::Fractional)? {
             Some(number) => Some(number * self.scale),
-            None if quantity != Quantity::Power && BLANKS.contains(&&*text) => {
+            None if quantity != Quantity::Power && is_blank(&table.text(self.value)) => {
                 return Ok(Row { line: table.line(), from, until, value: None });
             }
             None => quantity.parse(&table.text(self.value)).ok(),

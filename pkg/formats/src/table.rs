@@ -8,26 +8,28 @@ mod loose;
 mod measure;
 mod number;
 mod record;
+mod serial;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 
 use jiff::tz::TimeZone;
 use kwatt_model::BadValue;
 
+use crate::limits::{LONGEST_HEADER, MOST_TITLE_ROWS};
 use crate::text::{Lines, Source, is_same_name};
 use crate::{InputError, excerpt};
-pub use date::Readings;
+use date::WrittenDate;
 pub(crate) use date::offset;
-use date::{DayOrder, WrittenDate};
+pub use date::{DayOrder, Readings};
 pub use measure::{Amount, Measure, Measured};
 use number::Numbers;
 pub use number::Precision;
 use record::Record;
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
-const MOST_TITLE_ROWS: usize = 100;
-const LONGEST_HEADER: usize = 1 << 16;
+/// A comma also occurs in names and numbers, so of two that fit as well, the later one counts.
+const SEPARATORS: [u8; 4] = *b",|;\t";
 pub(crate) const SECONDS: [&str; 5] = ["", "s", "sec", "secs", "seconds"];
 
 /// The names of a table's columns.
@@ -44,6 +46,15 @@ impl Header {
         &self.0
     }
 
+    /// The present line as a header, and as the row that a table starts on.
+    fn read(lines: &Lines, separator: u8) -> (Self, Record) {
+        let mut record = Record::new(separator);
+        record.start(lines);
+        let mut names: Vec<_> = record.cells().map(Cow::into_owned).collect();
+        while names.pop_if(|name| name.is_empty()).is_some() {}
+        (Self(names), record)
+    }
+
     fn positions(&self, name: &str) -> impl Iterator<Item = usize> {
         (0..self.0.len()).filter(move |&index| is_same_name(name_and_unit(&self.0[index]).0, name))
     }
@@ -54,7 +65,8 @@ pub(crate) fn name_and_unit(name: &str) -> (&str, &str) {
     name.split_once(['(', '[']).unwrap_or((name, ""))
 }
 
-pub(crate) fn is_date(text: &str) -> bool {
+/// Whether `text` is a calendar time in any spelling.
+pub fn is_date(text: &str) -> bool {
     WrittenDate::parse(text).is_some()
 }
 
@@ -67,7 +79,7 @@ pub struct Table {
     lines: Lines,
     record: Record,
     header: Header,
-    is_header: fn(&Header) -> bool,
+    header_line: u64,
     numbers: Numbers,
     day_order: Option<DayOrder>,
     /// The loose column, and the cells of the header with any empty ones at its end.
@@ -75,35 +87,53 @@ pub struct Table {
 }
 
 impl Table {
+    /// The table in the file at `path`, whose header is known by a `column` that it must have.
+    pub fn open(path: &Path, column: &[&str]) -> Result<Self, InputError> {
+        let source = Source::new(path)?;
+        let problem = || format!("has no header with the column {}", column.join(" or "));
+        let table = Self::find(Lines::open(&source)?, |header| header.has(column))?;
+        table.ok_or_else(|| InputError::new(&source, problem()))
+    }
+
     /// The table under the first row that `is_header` accepts, if one is near the top.
     pub fn find(
         mut lines: Lines,
-        is_header: fn(&Header) -> bool,
+        is_header: impl Fn(&Header) -> bool,
     ) -> Result<Option<Self>, InputError> {
         for _ in 0..=MOST_TITLE_ROWS {
             if !lines.advance_past_blanks()? || lines.line().len() > LONGEST_HEADER {
                 break;
             }
-            for separator in SEPARATORS.into_iter().filter(|byte| lines.line().contains(byte)) {
-                let mut record = Record::new(separator);
-                record.start(&lines);
-                let mut header = Header(record.cells().map(Cow::into_owned).collect());
-                while header.0.pop_if(|name| name.is_empty()).is_some() {}
-                if is_header(&header) {
-                    let numbers = Numbers::new(separator);
-                    return Ok(Some(Self {
-                        lines,
-                        record,
-                        header,
-                        is_header,
-                        numbers,
-                        day_order: None,
-                        loose: None,
-                    }));
-                }
+            let separators = SEPARATORS.into_iter().filter(|byte| lines.line().contains(byte));
+            let best = (separators.map(|separator| Header::read(&lines, separator)))
+                .filter(|(header, _)| is_header(header))
+                .max_by_key(|(header, _)| header.0.len());
+            if let Some(header) = best {
+                return Ok(Some(Self::under(header, lines)));
             }
         }
         Ok(None)
+    }
+
+    /// The table further down, if this one's header turns out to be a title.
+    pub(crate) fn find_below(
+        self,
+        is_header: impl Fn(&Header) -> bool,
+    ) -> Result<Option<Self>, InputError> {
+        Self::find(self.lines, is_header)
+    }
+
+    /// A second cursor, on the header, for a look ahead.
+    pub(crate) fn again(&self) -> Result<Self, InputError> {
+        let mut lines = Lines::open(self.source())?;
+        while lines.number() < self.header_line && lines.advance()? {}
+        let header = Header::read(&lines, self.record.separator());
+        Ok(Self { loose: self.loose, ..Self::under(header, lines) })
+    }
+
+    fn under((header, record): (Header, Record), lines: Lines) -> Self {
+        let (header_line, numbers) = (lines.number(), Numbers::new(record.separator()));
+        Self { lines, record, header, header_line, numbers, day_order: None, loose: None }
     }
 
     /// The names of its columns.
@@ -192,18 +222,14 @@ impl Table {
     }
 
     /// A cell as a finite number, or `None` if it is something else.
-    pub fn number(
-        &mut self,
-        column: Column,
-        precision: Precision,
-    ) -> Result<Option<f64>, InputError> {
+    pub fn number(&self, column: Column, precision: Precision) -> Result<Option<f64>, InputError> {
         let number = self.numbers.read(&self.record.cell(column.0), precision);
         number.map_err(|bad| self.bad_cell(column, bad.expected))
     }
 
     /// A cell as a calendar time, or `None` if it is something else. A time without an offset is
     /// in `zone`.
-    pub(crate) fn readings(
+    pub fn readings(
         &mut self,
         column: Column,
         zone: &TimeZone,
@@ -238,12 +264,10 @@ impl Table {
 
     /// Reads the table again, up to the first date that can only be in one order.
     fn find_day_order(&self) -> Result<Option<DayOrder>, InputError> {
-        let again = Self::find(Lines::open(self.lines.source())?, self.is_header)?;
-        let Some(mut table) = again else { return Ok(None) };
-        table.loose = self.loose;
+        let mut table = self.again()?;
         while table.advance()? {
             // A cell may hold a period, from one date to another.
-            let order_of = |cell: &str| WrittenDate::parse(cell.split(" - ").next()?)?.only_order();
+            let order_of = |cell: &str| DayOrder::shown_by(cell.split(" - ").next()?);
             let order = table.record.cells().find_map(|cell| order_of(&cell));
             if order.is_some() {
                 return Ok(order);

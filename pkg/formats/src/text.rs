@@ -13,13 +13,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::InputError;
-pub(crate) use lines::LONGEST_LINE;
+use crate::limits::{LARGEST_DATA_SET, LARGEST_DOCUMENT, MIB};
 pub use lines::Lines;
 pub use opened::with_opened_files;
 pub use source::Source;
-
-pub(crate) const MIB: usize = 1 << 20;
-const LARGEST_DOCUMENT: usize = 64 * MIB;
 
 /// The whole of a document of at most 64 MiB.
 pub fn read_to_string(path: &Path) -> Result<String, InputError> {
@@ -31,19 +28,29 @@ pub fn read_source(source: &Source) -> Result<String, InputError> {
     read_at_most(source, LARGEST_DOCUMENT)
 }
 
-pub(crate) fn read_at_most(source: &Source, limit: usize) -> Result<String, InputError> {
-    let mut bytes = Vec::new();
-    let mut text = source.open(Arc::default())?.take(limit as u64 + 1);
-    text.read_to_end(&mut bytes).map_err(|error| InputError::new(source, error))?;
-    if bytes.len() > limit {
-        let problem = format!("is over the limit of {} MiB", limit / MIB);
-        return Err(InputError::new(source, problem));
-    }
+/// The same, for up to `limit` bytes.
+pub fn read_at_most(source: &Source, limit: usize) -> Result<String, InputError> {
+    let bytes = all_of(source, source.open(Arc::default())?, limit)?;
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = memchr::memchr_iter(b'\n', valid).count() as u64 + 1;
         InputError::new(source, "is not UTF-8 or UTF-16 text").at_line(line)
     })
+}
+
+/// The whole of a file that need not be text.
+pub(crate) fn read_bytes(source: &Source) -> Result<Vec<u8>, InputError> {
+    all_of(source, source.unpacked()?.1, LARGEST_DATA_SET)
+}
+
+fn all_of(source: &Source, content: impl Read, limit: usize) -> Result<Vec<u8>, InputError> {
+    let mut bytes = Vec::new();
+    let read = content.take(limit as u64 + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| InputError::new(source, error))? > limit {
+        let problem = format!("is over the limit of {} MiB", limit / MIB);
+        return Err(InputError::new(source, problem));
+    }
+    Ok(bytes)
 }
 
 /// Whether two names differ at most in letter case, blanks and punctuation.

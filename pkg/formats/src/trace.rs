@@ -281,7 +281,7 @@ fn table(lines: Lines, is_header: fn(&Header) -> bool, columns: &str) -> Result<
 }
 
 /// A cell of the present row as a count.
-pub(crate) fn count(table: &mut Table, column: Column) -> Result<u32, InputError> {
+pub(crate) fn count(table: &Table, column: Column) -> Result<u32, InputError> {
     let count = table.number(column, Precision::Whole)?.and_then(whole);
     count.ok_or_else(|| table.bad_cell(column, "a whole number below 2^32"))
 }

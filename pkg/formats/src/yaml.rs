@@ -7,16 +7,15 @@ use std::rc::Rc;
 use kwatt_model::Labels;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{
-    Location, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter,
+    Error, Location, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter,
 };
 
+use crate::limits::{DEEPEST_YAML, LARGEST_DOCUMENT, MIB, MOST_ALIASED_VALUES, MOST_YAML_VALUES};
 use crate::{InputError, excerpt};
 
-const DEEPEST_NESTING: usize = 32;
-const MOST_VALUES: usize = 4_000_000;
-/// Aliases of aliases would otherwise let a few lines fill the memory.
-const MOST_REPLAYED: usize = 250_000;
+const ODD_BLANK: &str = "has a no-break space, as in text from a web page; expected a plain one";
 
 /// One value and where it stands.
 #[derive(Debug, Clone)]
@@ -72,17 +71,19 @@ impl Value {
             with_snippet: false,
             strict_booleans: true,
             non_finite_float_policy: NonFiniteFloatPolicy::AsString,
-            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_REPLAYED },
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MOST_ALIASED_VALUES },
             budget: serde_saphyr::budget! {
-                max_depth: DEEPEST_NESTING,
-                max_nodes: MOST_VALUES,
-                max_events: 2 * MOST_VALUES,
+                max_depth: DEEPEST_YAML,
+                max_nodes: MOST_YAML_VALUES,
+                max_events: 2 * MOST_YAML_VALUES,
+                max_total_scalar_bytes: LARGEST_DOCUMENT,
                 enforce_alias_anchor_ratio: false,
             },
         };
         let parsed = serde_saphyr::from_str_with_options(text, options);
-        let parsed = parsed.map_err(|error| syntax_error(source, &error))?;
-        Ok(Self::place(parsed, &source.into(), text))
+        let parsed = parsed.map_err(|error| syntax_error(source, text, &error))?;
+        let document = Self::place(parsed, &source.into(), text);
+        document.check_keys().map(|()| document)
     }
 
     /// A document that has come from the API server.
@@ -125,6 +126,21 @@ impl Value {
         self.report(format_args!("{name} is {found}, expected {expected}"))
     }
 
+    /// To YAML a no-break space is text. In place of an indent it would silently move a key.
+    fn check_keys(&self) -> Result<(), InputError> {
+        let check = |(key, value): &(String, Self)| {
+            if key.starts_with(is_odd_blank) || key.ends_with(is_odd_blank) {
+                return Err(value.report(format_args!("the key {} {ODD_BLANK}", excerpt(key))));
+            }
+            value.check_keys()
+        };
+        match &self.content {
+            Content::Null | Content::Scalar(..) => Ok(()),
+            Content::List(items) => items.iter().try_for_each(Self::check_keys),
+            Content::Mapping(entries) => entries.iter().try_for_each(check),
+        }
+    }
+
     fn place(parsed: Spanned<Parsed>, source: &Rc<str>, text: &str) -> Self {
         let content = match parsed.value {
             Parsed::Null => Content::Null,
@@ -153,14 +169,44 @@ fn written(text: &str, place: Location) -> Option<&str> {
     text.get(start..)?.get(..usize::try_from(place.span().byte_len()?).ok()?)
 }
 
-fn syntax_error(source: &str, mut error: &serde_saphyr::Error) -> InputError {
+fn is_odd_blank(c: char) -> bool {
+    c.is_whitespace() && !c.is_ascii()
+}
+
+fn syntax_error(source: &str, text: &str, mut error: &Error) -> InputError {
     let line = error.location().map(|place| place.line());
-    while let serde_saphyr::Error::AliasError { error: cause, .. } = error {
+    while let Error::AliasError { error: cause, .. } = error {
         error = cause;
     }
-    let message = UserMessageFormatter.format_message(error).replace(char::is_control, " ");
-    let error = InputError::new(source, format_args!("invalid YAML: {message}"));
-    line.into_iter().fold(error, InputError::at_line)
+    let problem = limit_passed(error).unwrap_or_else(|| {
+        let message = UserMessageFormatter.format_message(error).replace(char::is_control, " ");
+        // The parser may notice it only on the next line.
+        let is_near = |number: u64| line.is_some_and(|line| (number..=number + 1).contains(&line));
+        let odd = (1..).zip(text.lines()).find(|it| is_near(it.0) && it.1.contains(is_odd_blank));
+        let hint = odd.map(|(number, _)| format!("; line {number} {ODD_BLANK}"));
+        format!("invalid YAML: {message}{}", hint.unwrap_or_default())
+    });
+    line.into_iter().fold(InputError::new(source, problem), InputError::at_line)
+}
+
+fn limit_passed(error: &Error) -> Option<String> {
+    Some(match error {
+        Error::AliasReplayLimitExceeded { .. } => {
+            format!("its aliases stand for more than {MOST_ALIASED_VALUES} values")
+        }
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("is nested over {DEEPEST_YAML} deep")
+        }
+        Error::Budget {
+            breach: BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. }, ..
+        } => {
+            format!("has more than {MOST_YAML_VALUES} keys and values")
+        }
+        Error::Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
+            format!("with its aliases it is over the limit of {} MiB", LARGEST_DOCUMENT / MIB)
+        }
+        _ => return None,
+    })
 }
 
 /// A value as the parser hands it over.

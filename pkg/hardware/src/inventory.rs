@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry as Slot;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use kwatt_formats::limits::{LONGEST_NODE_NAME, MOST_NODES};
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Labels, Resources};
 use kwatt_physics::{CpuModel, Hardware, Host};
@@ -13,12 +14,12 @@ use crate::catalog::Catalog;
 use crate::cluster::{Cluster, Group, Member, Registration};
 use crate::extras::{self, Extras};
 use crate::facts::{Facts, HOSTNAME};
-use crate::range::{MOST_NODES, Range};
+use crate::range::Range;
 use crate::vendor::Vendor;
 use crate::yaml::Field;
 
 const FACT_KEYS: [&str; 5] = ["cpu", "cpu_sockets", "cpu_cores", "product", "gpu_count"];
-pub(crate) const LONGEST_NAME: usize = 253;
+const OWN_KEYS: [&str; 4] = ["node_name", "node_name_prefix", "replicas", "profile"];
 
 /// The cluster of the nodes that the list `nodes` describes and the selector keeps.
 pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, InputError> {
@@ -27,6 +28,7 @@ pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, In
     if !(1..=MOST_NODES.into()).contains(&total) {
         return Err(nodes.error(format_args!("makes {total} nodes, expected 1 to {MOST_NODES}")));
     }
+    warn_of_unknown_keys(&entries)?;
     let mut builder = Builder { resolver, hosts: Vec::new(), hardware: HashMap::new() };
     let (mut groups, mut taken) = (Vec::new(), HashSet::new());
     for entry in &entries {
@@ -49,6 +51,22 @@ pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, In
     Ok(Cluster { name: None, members, keeps_order: false, facility: resolver.facility(), groups })
 }
 
+/// Other tools keep their own keys in an inventory, but `replica: 4` should not pass in silence.
+fn warn_of_unknown_keys(entries: &[Entry<'_>]) -> Result<(), InputError> {
+    const MOST_TOLD: usize = 10;
+    let known = || OWN_KEYS.iter().chain(&FACT_KEYS).chain(&extras::INVENTORY_KEYS);
+    let mut told = HashSet::new();
+    for entry in entries {
+        for (key, field) in entry.field.entries()? {
+            let is_known = known().any(|known| known.eq_ignore_ascii_case(key));
+            if !is_known && told.len() < MOST_TOLD && told.insert(key) {
+                tracing::warn!("{}", field.error("is an unknown key, so it is ignored"));
+            }
+        }
+    }
+    Ok(())
+}
+
 struct Entry<'a> {
     field: Field<'a>,
     replicas: u32,
@@ -64,8 +82,10 @@ impl<'a> Entry<'a> {
         let name = |key| {
             let field = self.field.get(key);
             let name = field.text()?;
-            if name.len() > LONGEST_NAME || name.contains(char::is_control) {
-                return Err(field.refuse(format_args!("one line of up to {LONGEST_NAME} bytes")));
+            if name.len() > LONGEST_NODE_NAME || name.contains(char::is_control) {
+                return Err(
+                    field.refuse(format_args!("one line of up to {LONGEST_NODE_NAME} bytes"))
+                );
             }
             Ok(Some(name).filter(|name| !name.is_empty()))
         };

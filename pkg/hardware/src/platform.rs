@@ -7,17 +7,21 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use kwatt_formats::events::intervals;
+use kwatt_formats::limits::{LONGEST_NODE_NAME, MOST_NODES};
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Bytes, Cores, GpuOffer, Text};
 use kwatt_physics::{Hardware, Host};
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::{Document, Error, Node, ParsingOptions};
 
-use crate::range::{MOST_NODES, Range};
+use crate::range::Range;
 use crate::{NodeShape, Resolver};
 use kind::{Kind, Spelling};
 
 const MASTER: &str = "master_host";
 const TRACES: [&str; 3] = ["availability_file", "speed_file", "state_file"];
+const MOST_XML_NODES: u32 = 5_000_000;
+/// The parser compares each of an element's attributes with all the others.
+const MOST_ATTRIBUTES: usize = 100;
 
 /// Whether `text` is XML, which no other cluster file is.
 pub(crate) fn is(text: &str) -> bool {
@@ -33,9 +37,20 @@ pub(crate) fn hosts(
     // XML allows nothing before its declaration, but SimGrid does.
     let xml = text.trim_start();
     let lines_before = text[..text.len() - xml.len()].matches('\n').count() as u64;
+    check_size(xml).map_err(|problem| InputError::new(source, problem))?;
     // Without an entity resolver, the address in a DOCTYPE is never followed.
-    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    let options = ParsingOptions {
+        allow_dtd: true,
+        nodes_limit: MOST_XML_NODES,
+        ..ParsingOptions::default()
+    };
     let document = Document::parse_with_options(xml, options).map_err(|error| {
+        if error == Error::NodesLimitReached {
+            return InputError::new(
+                source,
+                format!("has over {MOST_XML_NODES} elements and texts"),
+            );
+        }
         let problem = error.to_string().replace(&format!(" at {}", error.pos()), "");
         let placed = InputError::new(source, format_args!("bad XML: {problem}"));
         // An error about the whole document has the first place in it.
@@ -68,6 +83,19 @@ pub(crate) fn hosts(
     Ok(hosts)
 }
 
+/// Refuses what would cost the parser far more than its length.
+fn check_size(xml: &str) -> Result<(), String> {
+    let tags = xml.split('<').filter(|tag| !tag.starts_with("!--"));
+    for tag in tags {
+        if tag.starts_with("!ENTITY") {
+            return Err("declares an entity, expected its text in its place".into());
+        } else if tag.bytes().filter(|byte| b"\"'".contains(byte)).count() > 2 * MOST_ATTRIBUTES {
+            return Err(format!("has an element with over {MOST_ATTRIBUTES} attributes"));
+        }
+    }
+    Ok(())
+}
+
 #[derive(Default)]
 struct Platform<'a> {
     /// Each with the number of its kind.
@@ -80,6 +108,9 @@ struct Platform<'a> {
 impl<'a> Platform<'a> {
     fn add(&mut self, element: Element<'a>) -> Result<(), InputError> {
         let mut names = match element.tag() {
+            "host" | "peer" | "cluster" | "cabinet" if !element.has_computing_role()? => {
+                return Ok(());
+            }
             "host" | "peer" => vec![element.required("id", "the host's name")?.to_owned()],
             "cluster" | "cabinet" => element.numbered_names()?,
             "include" => {
@@ -88,7 +119,7 @@ impl<'a> Platform<'a> {
             _ => return Ok(()),
         };
         names.retain(|name| name != MASTER);
-        if !element.has_computing_role()? || names.is_empty() {
+        if names.is_empty() {
             return Ok(());
         } else if self.members.len() + names.len() > MOST_NODES as usize {
             return Err(element.error(format_args!("makes over {MOST_NODES} hosts")));
@@ -164,6 +195,9 @@ impl<'a> Element<'a> {
         let numbers = numbers.filter(|all| all.clone().nth(MOST_NODES as usize).is_none());
         let [prefix, suffix] = ["prefix", "suffix"].map(|it| self.node.attribute(it).unwrap_or(""));
         let numbers = numbers.ok_or_else(|| self.refuse("radical", radical, &expected))?;
+        if prefix.len() + suffix.len() >= LONGEST_NODE_NAME {
+            return Err(self.error(format_args!("makes names of over {LONGEST_NODE_NAME} bytes")));
+        }
         Ok(numbers.map(|number| format!("{prefix}{number}{suffix}")).collect())
     }
 

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
+use kwatt_formats::limits::MOST_NODES;
 use kwatt_formats::{InputError, Variables};
 use kwatt_model::Span;
-
-/// The most nodes in a cluster.
-pub(crate) const MOST_NODES: u32 = 1_000_000;
 
 /// Stands in for "above 0" where a figure is a divisor or an exponent.
 const SMALL: f64 = 0.001;

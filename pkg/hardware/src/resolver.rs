@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use kwatt_formats::limits::MOST_NODES;
 use kwatt_formats::text::read_to_string;
 use kwatt_formats::{InputError, Variables, selector};
 use kwatt_model::{Celsius, Cores, Labels, Selector};
@@ -17,7 +18,7 @@ use crate::facility::DEGREES;
 use crate::facts::Facts;
 use crate::model::Model;
 use crate::profile::{Library, Profile};
-use crate::range::{MOST_NODES, Range};
+use crate::range::Range;
 use crate::settings::Settings;
 use crate::shape::{self, NodeShape};
 use crate::spec::{API_VERSION, KIND};

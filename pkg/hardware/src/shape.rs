@@ -4,13 +4,14 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use kwatt_formats::limits::LONGEST_NODE_NAME;
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Bytes, Cores, Resources, Text};
 use kwatt_physics::{Hardware, Host};
 
 use crate::Resolver;
 use crate::facts::Facts;
-use crate::inventory::{LONGEST_NAME, with_own_labels};
+use crate::inventory::with_own_labels;
 use crate::profile::Profile;
 use crate::range::Range;
 
@@ -48,8 +49,8 @@ impl NodeShape {
 
     fn check(&self, source: &str) -> Result<(), InputError> {
         let Self { name, cores, gpus, .. } = self;
-        if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
-            let expected = format!("one line of 1 to {LONGEST_NAME} bytes");
+        if name.is_empty() || name.len() > LONGEST_NODE_NAME || name.contains(char::is_control) {
+            let expected = format!("one line of 1 to {LONGEST_NODE_NAME} bytes");
             return Err(InputError::field(source, "a node's name", name, &expected));
         }
         for (what, count, range) in [

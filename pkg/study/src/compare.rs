@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
+use kwatt_formats::table::{self, Precision};
+use kwatt_model::Span;
 use kwatt_page::{ComparedRun, comparison_page};
 use kwatt_report::words::printable;
 use kwatt_report::{Summary, names};
@@ -105,19 +106,17 @@ impl fmt::Display for Comparison {
 
 /// A sum of hashes, because the order of the rows depends on the policy. `None` without the file.
 fn arrivals(path: &Path) -> Result<Option<u64>, InputError> {
-    let refuse = |problem: &dyn fmt::Display| InputError::new(path.display(), problem);
-    let mut table = match std::fs::File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => csv::Reader::from_reader(file.map_err(|error| refuse(&error))?),
-    };
-    let header = table.headers().map_err(|error| refuse(&error))?;
-    let column = |name| header.iter().position(|heading| heading == name);
-    let (id, submit) = (column("job_id").zip(column("submission_time")))
-        .ok_or_else(|| refuse(&"has no header with the columns job_id and submission_time"))?;
-    let (mut row, mut sum) = (csv::ByteRecord::new(), 0_u64);
-    while table.read_byte_record(&mut row).map_err(|error| refuse(&error))? {
+    const ID: &[&str] = &["job_id"];
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        return Ok(None);
+    }
+    let mut table = table::Table::open(path, ID)?;
+    let (id, submit) = (table.required_column(ID)?, table.required_column(&["submission_time"])?);
+    let mut sum = 0_u64;
+    while table.advance()? {
+        let time = table.number(submit, Precision::Fractional)?.and_then(Span::try_from_secs);
         let mut hasher = DefaultHasher::new();
-        (row.get(id), row.get(submit)).hash(&mut hasher);
+        (table.text(id), time.ok_or_else(|| table.bad_cell(submit, "seconds"))?).hash(&mut hasher);
         sum = sum.wrapping_add(hasher.finish());
     }
     Ok(Some(sum))

@@ -14,7 +14,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ById, Cell, columns};
+use super::{ById, Cell, allow, columns};
 use crate::excerpt;
 use pages::Pages;
 
@@ -57,6 +57,7 @@ pub(super) enum Problem {
 pub(super) fn read_rows(file: Vec<u8>, table: &mut ById) -> Result<(), Problem> {
     let file = &Arc::new(Bytes::from(file));
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&**file)?;
+    allow(metadata.file_metadata().num_rows().unsigned_abs()).map_err(Problem::Content)?;
     let pandas = pandas_metadata(metadata.file_metadata());
     let range = RangeIndex::deserialize(&pandas["index_columns"][0]).ok();
     let stored = metadata.file_metadata().schema_descr().columns();

@@ -45,6 +45,16 @@ pub(super) fn is_time(name: &str) -> bool {
             || words.first().is_some_and(|it| EXACT_TIMES.contains(&&**it)))
 }
 
+pub(super) fn may_be_time(cell: &str) -> bool {
+    cell.starts_with(|c: char| c.is_ascii_digit()) || is_date(cell)
+}
+
+/// Whether the present row has a time under a name for one.
+pub(super) fn has_time(table: &Table) -> bool {
+    let mut names = table.header().names().iter().enumerate();
+    names.any(|(index, name)| is_time(name) && may_be_time(&table.text(table.column_at(index))))
+}
+
 /// ENTSO-E marks the hours around a change of the clocks: `02:00:00 (CEST)`.
 pub(super) fn without_zone(text: &str) -> &str {
     text.split(" (").next().unwrap_or(text).trim()
@@ -104,6 +114,7 @@ impl Columns {
             (&["hour", "hours", "h", "hr", "hrs"][..], 3_600.0),
             (&["minute", "minutes", "min", "mins"], 60.0),
             (&["day", "days"], 86_400.0),
+            (&["ms", "msec", "millis", "milliseconds"], 1e-3),
         ];
         Ok(Self {
             time: table.column_at(time),
@@ -138,9 +149,7 @@ fn choose_value(
     }
     let is_word = |index: usize| {
         let cell = table.text(table.column_at(index));
-        cell.len() > 1
-            && cell.starts_with(char::is_alphabetic)
-            && !super::BLANKS.contains(&&*cell.to_lowercase())
+        cell.len() > 1 && cell.starts_with(char::is_alphabetic) && !super::is_blank(&cell)
     };
     let numeric: Vec<usize> =
         candidates.iter().copied().filter(|it| candidates.len() == 1 || !is_word(*it)).collect();

@@ -64,6 +64,17 @@ fn missing_rows_are_a_gap_only_in_an_even_series() {
 }
 
 #[test]
+fn the_header_is_told_from_titles_and_the_separator_from_decimal_commas() {
+    for text in [
+        "0;500,5\n3600;1.250,5\n",
+        "Time zone,UTC\nDate,2024-01-31\ntime (ms),budget\n0,500.5\n3600000,1250.5\n",
+        "time;budget (W, at most)\n0;500,5\n3600;1250,5\n",
+    ] {
+        assert_eq!(steps(text, Power), "0:500.5 1:1250.5", "{text}");
+    }
+}
+
+#[test]
 fn every_way_to_save_it_gives_the_same_series() {
     let text = "time,price (ct/kWh)\n0,25\n3600,30\n";
     for bytes in savings(text) {

@@ -1,5 +1,7 @@
 //! Calendar times in their many spellings.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -19,12 +21,28 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// Which comes first in a date such as 01/02/2024.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum DayOrder {
+pub enum DayOrder {
+    /// As in most of the world.
     DayFirst,
+    /// As in the United States.
     MonthFirst,
+}
+
+impl DayOrder {
+    /// The order that the date in `text` must be in, if the other makes no date.
+    pub fn shown_by(text: &str) -> Option<Self> {
+        WrittenDate::parse(text)?.only_order()
+    }
+
+    /// Whether `text` is a date that depends on the order.
+    pub fn matters_in(text: &str) -> bool {
+        WrittenDate::parse(text).is_some_and(|date| date.needs_order())
+    }
 }
 
 /// The instants that a calendar time may stand for. They differ only in an hour that a change of
@@ -40,9 +58,18 @@ pub struct Readings {
 impl Readings {
     /// Reads a time whose day and month cannot be confused. One without an offset is in `zone`.
     pub fn parse(text: &str, zone: &TimeZone) -> Result<Self, BadValue> {
+        Self::parse_in(text, None, zone)
+    }
+
+    /// The same in a file whose other dates may have shown their `order`.
+    pub fn parse_in(
+        text: &str,
+        order: Option<DayOrder>,
+        zone: &TimeZone,
+    ) -> Result<Self, BadValue> {
         let expected = "a time such as 2024-01-31T13:05:00";
         let date = WrittenDate::parse(text).ok_or(BadValue { expected })?;
-        date.resolve(date.only_order(), zone)
+        date.resolve(order.or(date.only_order()), zone)
     }
 
     /// The earlier reading, unless that lies before `bound`.
@@ -58,6 +85,8 @@ pub(super) struct WrittenDate {
     month_first: Option<Date>,
     time: Time,
     offset: Option<Offset>,
+    /// In `03/04/05`, any part may be the year.
+    has_short_year: bool,
 }
 
 impl WrittenDate {
@@ -79,17 +108,18 @@ impl WrittenDate {
         let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
         let date = Some(Date::new(year, pair(5)?, pair(8)?).ok()?);
         let time = Time::new(pair(11)?, pair(14)?, pair(17)?, 0).ok()?;
-        Some(Self { day_first: date, month_first: date, time, offset: None })
+        Some(Self { day_first: date, month_first: date, time, offset: None, has_short_year: false })
     }
 
     fn parse_any(text: &str) -> Option<Self> {
-        let mut cursor = Cursor(text);
-        let (day_first, month_first) = cursor.date()?;
+        let text = in_usual_form(text);
+        let mut cursor = Cursor(&text);
+        let (day_first, month_first, has_short_year) = cursor.date()?;
         day_first.or(month_first)?;
         cursor.skip(&[' ', ',', 'T', 't']);
         let time = if cursor.0.is_empty() { Time::midnight() } else { cursor.time()? };
         let offset = if cursor.0.is_empty() { None } else { Some(offset(cursor.0)?) };
-        Some(Self { day_first, month_first, time, offset })
+        Some(Self { day_first, month_first, time, offset, has_short_year })
     }
 
     /// Whether the order of day and month matters.
@@ -98,8 +128,10 @@ impl WrittenDate {
     }
 
     /// The order that this date must be in, if the other makes no date.
-    pub(super) fn only_order(&self) -> Option<DayOrder> {
+    fn only_order(&self) -> Option<DayOrder> {
         match (self.day_first, self.month_first) {
+            // It may be a version or an address as well.
+            _ if self.has_short_year => None,
             (Some(_), None) => Some(DayOrder::DayFirst),
             (None, Some(_)) => Some(DayOrder::MonthFirst),
             _ => None,
@@ -112,6 +144,7 @@ impl WrittenDate {
         zone: &TimeZone,
     ) -> Result<Readings, BadValue> {
         let date = match order {
+            _ if self.has_short_year => Err("a year of four digits: it is ambiguous with two"),
             None if self.needs_order() => {
                 Err("YYYY-MM-DD: it is ambiguous whether the day or the month comes first")
             }
@@ -137,6 +170,30 @@ impl WrittenDate {
     }
 }
 
+/// Without a weekday, and with `20240131T130500` and `Jan 31 13:05:00 UTC 2024`, which is what
+/// `date` prints, spelled like the others.
+fn in_usual_form(text: &str) -> Cow<'_, str> {
+    let mut cursor = Cursor(text);
+    let text = match place_among(&WEEKDAYS, cursor.letters()) {
+        Some(_) => cursor.0.trim_start_matches([',', '.', ' ']),
+        None => text,
+    };
+    let mut cursor = Cursor(text);
+    let (day, _, clock) = (cursor.digits(), cursor.eat('T'), cursor.digits());
+    if day.len() == 8 && clock.len() == 6 {
+        let (year, month, day) = (&day[..4], &day[4..6], &day[6..]);
+        let (hour, minute, second) = (&clock[..2], &clock[2..4], &clock[4..]);
+        return format!("{year}-{month}-{day} {hour}:{minute}:{second}{}", cursor.0).into();
+    }
+    if named_month(Cursor(text).letters()).is_some()
+        && let [month, day, clock @ .., year] = &text.split_whitespace().collect::<Vec<_>>()[..]
+        && clock.first().is_some_and(|clock| clock.contains(':'))
+    {
+        return format!("{month} {day} {year} {}", clock.join(" ")).into();
+    }
+    text.into()
+}
+
 /// Reads `Z`, `UTC`, `+01:00`, `-0800`, `+2` or `UTC+2`.
 pub(crate) fn offset(text: &str) -> Option<Offset> {
     let mut cursor = Cursor(text);
@@ -159,13 +216,14 @@ pub(crate) fn offset(text: &str) -> Option<Offset> {
 struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
-    /// The date if the day comes first, and if the month does.
-    fn date(&mut self) -> Option<(Option<Date>, Option<Date>)> {
+    /// The date if the day comes first and if the month does, and whether its year is short.
+    fn date(&mut self) -> Option<(Option<Date>, Option<Date>, bool)> {
         let first = self.date_part();
         let has_dots = self.0.starts_with('.');
         let (second, third) = (self.date_part(), self.date_part());
+        let is_short = first.len() != 4 && third.len() == 2;
         let date = |year: &str, month: &str, day: &str| {
-            let year = year.parse().ok().filter(|_| year.len() == 4)?;
+            let year = year.parse().ok().filter(|_| year.len() == 4 || is_short)?;
             Date::new(year, two_digits(month).or_else(|| named_month(month))?, two_digits(day)?)
                 .ok()
         };
@@ -176,9 +234,9 @@ impl<'a> Cursor<'a> {
         } else if has_dots || named_month(second).is_some() {
             date(third, second, first)
         } else {
-            return Some((date(third, second, first), date(third, first, second)));
+            return Some((date(third, second, first), date(third, first, second), is_short));
         };
-        certain.map(|date| (Some(date), Some(date)))
+        certain.map(|date| (Some(date), Some(date), is_short))
     }
 
     fn date_part(&mut self) -> &'a str {
@@ -231,9 +289,14 @@ fn two_digits(text: &str) -> Option<i8> {
 }
 
 fn named_month(text: &str) -> Option<i8> {
+    place_among(&MONTHS, text)
+}
+
+/// Which of the `names`, from 1, is `text` or starts with its three or more letters.
+fn place_among(names: &[&str], text: &str) -> Option<i8> {
     let is_named =
         |name: &str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
-    (1..).zip(MONTHS).find(|(_, name)| text.len() >= 3 && is_named(name)).map(|(month, _)| month)
+    (1..).zip(names).find(|(_, name)| text.len() >= 3 && is_named(name)).map(|(place, _)| place)
 }
 
 #[cfg(test)]
@@ -260,11 +323,15 @@ mod tests {
             "31-Jan-2024 13:05",
             "January 31, 2024, 1:05 pm",
             "Feb 1 2024 12:05 AM GMT+11",
+            "Wed, 31 Jan 2024 13:05:00 GMT",
+            "Wednesday, January 31, 2024 1:05 PM",
+            "Wed Jan 31 13:05:00 UTC 2024",
+            "20240131T140500+0100",
         ];
         for text in spellings {
             assert_eq!(read(text, &TimeZone::UTC).as_deref(), Ok("2024-01-31T13:05:00Z"), "{text}");
         }
-        for text in ["", "12", "2024-02-30", "1/31/24", "2024-01-31 24:00", "2024-01-31 1:05 EST"] {
+        for text in ["", "12", "2024-02-30", "2024-01-31 24:00", "2024-01-31 1:05 EST"] {
             assert_eq!(read(text, &TimeZone::UTC), Err("no date"), "{text}");
         }
     }
@@ -274,6 +341,7 @@ mod tests {
         let zone = TimeZone::get("America/Los_Angeles").unwrap();
         assert_eq!(read("2024-07-01 00:00:00.25", &zone).as_deref(), Ok("2024-07-01T07:00:00.25Z"));
         assert!(read("01/02/2024", &zone).unwrap_err().contains("day or the month"));
+        assert!(read("1/31/24 13:05", &zone).unwrap_err().contains("year of four digits"));
     }
 
     #[test]

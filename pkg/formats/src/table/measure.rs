@@ -90,7 +90,7 @@ impl Table {
     }
 
     /// A cell as a finite amount, or `None` if it is something else. Its own unit beats the header's.
-    pub fn amount(&mut self, of: Measured) -> Result<Option<Amount>, InputError> {
+    pub fn amount(&self, of: Measured) -> Result<Option<Amount>, InputError> {
         let cell = self.record.cell(of.column.0);
         let number = cell.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
         let scale = match &cell[number.len()..] {

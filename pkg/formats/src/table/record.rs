@@ -7,7 +7,8 @@ use encoding_rs::WINDOWS_1252;
 
 use super::loose;
 use crate::InputError;
-use crate::text::{LONGEST_LINE, Lines, MIB};
+use crate::limits::{LONGEST_LINE, MIB};
+use crate::text::Lines;
 
 /// A row. The splitter is fed line by line, which keeps line numbers exact and memory bounded.
 pub(super) struct Record {
@@ -62,7 +63,13 @@ impl Record {
         }
         self.bytes.clear();
         self.ends.clear();
-        for cell in loose::split(lines.line(), self.separator, loose, count) {
+        let mut line = lines.line();
+        while let [rest @ .., blank @ (b' ' | b'\t')] = line
+            && *blank != self.separator
+        {
+            line = rest;
+        }
+        for cell in loose::split(line, self.separator, loose, count) {
             self.bytes.extend(loose::unquoted(cell));
             self.ends.push(self.bytes.len());
         }
@@ -101,6 +108,10 @@ impl Record {
     /// The line on which the row starts.
     pub(super) fn line(&self) -> u64 {
         self.line
+    }
+
+    pub(super) fn separator(&self) -> u8 {
+        self.separator
     }
 
     pub(super) fn len(&self) -> usize {

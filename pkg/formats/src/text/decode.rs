@@ -6,13 +6,9 @@ use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::MIB;
+use crate::limits::{FREELY_INFLATED, HIGHEST_INFLATION};
 
 pub(crate) type Stream = Box<dyn Read + Send>;
-
-/// Real traces inflate less than fiftyfold. Up to [`FREELY_INFLATED`] bytes, any ratio passes.
-const HIGHEST_INFLATION: u64 = 200;
-const FREELY_INFLATED: u64 = 128 * MIB as u64;
 
 /// Containers that people hand over in place of their content.
 const UNREADABLE: [(&[u8], &str); 6] = [
@@ -116,6 +112,7 @@ impl<R: Read> Read for UnixLineEnds<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::limits::MIB;
     use crate::text::tests::gzip;
 
     #[test]

@@ -6,11 +6,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use super::Source;
 use super::decode::Stream;
-use super::{MIB, Source};
 use crate::InputError;
-
-pub(crate) const LONGEST_LINE: usize = 16 * MIB;
+use crate::limits::{LONGEST_LINE, MIB};
 
 /// A cursor over the lines of a source. It starts before the first.
 pub struct Lines {
@@ -20,6 +19,7 @@ pub struct Lines {
     line: Range<usize>,
     unread: Range<usize>,
     number: u64,
+    longest: usize,
 }
 
 impl Lines {
@@ -35,7 +35,14 @@ impl Lines {
     ) -> Result<Self, InputError> {
         let text = source.open(count)?;
         let buffer = vec![0; MIB / 4];
-        Ok(Self { source: source.clone(), text, buffer, line: 0..0, unread: 0..0, number: 0 })
+        let (source, longest) = (source.clone(), LONGEST_LINE);
+        Ok(Self { source, text, buffer, line: 0..0, unread: 0..0, number: 0, longest })
+    }
+
+    /// With another limit on the bytes of a line, for a file that kwatt itself has written.
+    #[must_use]
+    pub fn allowing(self, longest_line: usize) -> Self {
+        Self { longest: longest_line, ..self }
     }
 
     /// Moves to the next line, if there is one.
@@ -46,8 +53,8 @@ impl Lines {
             let unsearched = &self.buffer[self.unread.start + length..self.unread.end];
             let end = memchr::memchr(b'\n', unsearched);
             length += end.unwrap_or(unsearched.len());
-            if length > LONGEST_LINE {
-                let limit = LONGEST_LINE / MIB;
+            if length > self.longest {
+                let limit = self.longest / MIB;
                 return Err(self.error(format_args!("the line is over the limit of {limit} MiB")));
             }
             if end.is_some() || !self.refill()? {

@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::MIB;
 use super::decode::{Stream, decode, unpack};
 use crate::InputError;
-
-const MOST_KEPT: usize = 1_024 * MIB;
+use crate::limits::{MIB, MOST_KEPT_OF_PIPE};
 
 /// Pipes belong to the process, and so does what [`Source::peek`] has taken out of them.
 static PEEKED: Mutex<BTreeMap<PathBuf, Source>> = Mutex::new(BTreeMap::new());
@@ -88,14 +86,9 @@ impl Source {
             .map_err(|error| InputError::new(self, error))
     }
 
-    /// Up to so many bytes of content that need not be text.
-    pub(crate) fn bytes(&self, most: usize) -> Result<Vec<u8>, InputError> {
-        let mut bytes = Vec::new();
-        self.stored()
-            .and_then(unpack)
-            .and_then(|(_, content)| content.take(most as u64).read_to_end(&mut bytes))
-            .map_err(|error| InputError::new(self, error))?;
-        Ok(bytes)
+    /// The first four bytes of content that need not be text, and all of it.
+    pub(crate) fn unpacked(&self) -> Result<(Vec<u8>, Stream), InputError> {
+        self.stored().and_then(unpack).map_err(|error| InputError::new(self, error))
     }
 
     fn stored(&self) -> io::Result<Stream> {
@@ -144,10 +137,12 @@ impl Read for Replay {
             (&pipe.kept[self.position..]).read(buffer)?
         } else {
             let length = pipe.rest.read(buffer)?;
-            if pipe.kept.len() + length > MOST_KEPT || pipe.kept.try_reserve(length).is_err() {
+            if pipe.kept.len() + length > MOST_KEPT_OF_PIPE
+                || pipe.kept.try_reserve(length).is_err()
+            {
                 return Err(io::Error::other(format!(
                     "is too much to keep from a pipe (the limit is {} MiB); save it as a file",
-                    MOST_KEPT / MIB
+                    MOST_KEPT_OF_PIPE / MIB
                 )));
             }
             pipe.kept.extend_from_slice(&buffer[..length]);

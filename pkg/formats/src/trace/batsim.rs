@@ -1,10 +1,11 @@
 //! Batsim's workloads: one JSON document with jobs and the profiles that say what they do.
 
+mod bounded;
 mod profiles;
 
 use std::cell::Cell;
 use std::fmt;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 use std::vec;
@@ -18,11 +19,11 @@ use super::feed::{Parsed, Parser};
 use super::ids::{self, SeenIds};
 use super::{MachineSize, SECONDS, whole};
 use crate::json::{self, Fields, Problem};
-use crate::text::{Lines, MIB, Source, read_at_most};
+use crate::limits::{LARGEST_DATA_SET, LONGEST_LINE};
+use crate::text::{Lines, Source, read_at_most};
 use crate::{InputError, excerpt};
 use profiles::Profiles;
 
-const LARGEST_WORKLOAD: usize = 1_024 * MIB;
 const HOSTS: &str = "a whole number of hosts above 0";
 
 /// Whether `source` starts with an object that has a workload's keys. It need not be whole.
@@ -53,7 +54,9 @@ pub(super) fn is_workload(source: &Source) -> Result<bool, InputError> {
         }
     }
 
-    let (mut found, text) = (false, BufReader::new(source.open(Arc::default())?));
+    // No record of a pod trace is longer, so what comes later cannot change the answer.
+    let start = source.open(Arc::default())?.take(LONGEST_LINE as u64);
+    let (mut found, text) = (false, BufReader::new(start));
     // Whatever is wrong with the text is for the reader of its format to report.
     let _ = serde_json::Deserializer::from_reader(text).deserialize_map(Keys(&mut found));
     Ok(found)
@@ -81,11 +84,13 @@ impl Document {
         struct Outline<'a> {
             #[serde(borrow)]
             nb_res: Option<&'a RawValue>,
+            #[serde(deserialize_with = "bounded::list")]
             jobs: Vec<&'a RawValue>,
-            profiles: HashMap<String, &'a RawValue>,
+            #[serde(deserialize_with = "bounded::entries")]
+            profiles: Vec<(String, &'a RawValue)>,
         }
 
-        let text = read_at_most(source, LARGEST_WORKLOAD)?;
+        let text = read_at_most(source, LARGEST_DATA_SET)?;
         let Outline { nb_res, jobs, profiles } = serde_json::from_str(&text).map_err(|error| {
             InputError::new(source, json::not_json(&error)).at_line(error.line() as u64)
         })?;

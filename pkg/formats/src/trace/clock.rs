@@ -95,22 +95,11 @@ pub(super) fn is_calendar(
         let (mut table, column) = open(Lines::open(source)?)?;
         if table.advance()? {
             let [submit, _] = clock.read(&mut table, column)?;
-            if clock.asked.is_none() && is_date_serial(submit, &table.text(column)) {
-                let expected = "a date or seconds: this looks like a spreadsheet's count of days";
-                return Err(table.bad_cell(column, expected));
+            if clock.asked.is_none() {
+                table.refuse_date_serials(column)?;
             }
             return Ok(clock.seen == Some(Timestamps::Iso) || submit >= Time::EARLIEST_UNIX);
         }
     }
     Ok(false)
-}
-
-/// A date that lost its format in a spreadsheet is a number of days since 1900, with many decimals
-/// that come to a whole second.
-fn is_date_serial(submit: Time, text: &str) -> bool {
-    let Some((_, decimals)) = text.split_once(['.', ',']) else { return false };
-    let seconds = format!("0.{decimals}").parse().map_or(0.5, |day: f64| day * 86_400.0);
-    (30_000.0..60_000.0).contains(&submit.offset().as_secs())
-        && decimals.trim_end_matches('0').len() > 6
-        && (seconds - seconds.round()).abs() < 1e-3
 }

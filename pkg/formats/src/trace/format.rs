@@ -1,7 +1,7 @@
 //! Telling formats apart by their content.
 
 use super::{batsim, jobs_csv, lassen};
-use crate::table::Table;
+use crate::table::{Header, Table};
 use crate::text::{Lines, Source};
 use crate::{InputError, excerpt, openb};
 
@@ -75,7 +75,9 @@ impl Format {
     }
 
     fn of_table(source: &Source) -> Result<Option<Self>, InputError> {
-        let has = |is_header| Ok(Table::find(Lines::open(source)?, is_header)?.is_some());
+        let has = |is_header: fn(&Header) -> bool| {
+            Ok(Table::find(Lines::open(source)?, is_header)?.is_some())
+        };
         Ok(match has(jobs_csv::is_header)? {
             true if has(lassen::is_header)? => Some(Self::Lassen),
             true => Some(Self::JobsCsv),

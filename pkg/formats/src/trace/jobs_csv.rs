@@ -186,7 +186,7 @@ impl Parser for JobsCsv {
 }
 
 pub(super) fn span(
-    table: &mut Table,
+    table: &Table,
     column: Option<Column>,
     precision: Precision,
 ) -> Result<Option<Span>, InputError> {
@@ -195,7 +195,7 @@ pub(super) fn span(
     span.map(Some).ok_or_else(|| table.bad_cell(column, super::SECONDS))
 }
 
-fn nodes(table: &mut Table, column: Column) -> Result<u32, InputError> {
+fn nodes(table: &Table, column: Column) -> Result<u32, InputError> {
     let count = table.number(column, Precision::Whole)?;
     count
         .and_then(super::whole)
@@ -204,7 +204,7 @@ fn nodes(table: &mut Table, column: Column) -> Result<u32, InputError> {
 }
 
 /// No job draws nothing, so 0 stands for a missing measurement.
-fn draw(table: &mut Table, column: Option<Column>) -> Result<Draw, InputError> {
+fn draw(table: &Table, column: Option<Column>) -> Result<Draw, InputError> {
     let Some(column) = table.filled(column) else { return Ok(Draw::Modelled) };
     match table.number(column, Precision::Fractional)?.map(Watts) {
         Some(Watts::ZERO) => Ok(Draw::Modelled),

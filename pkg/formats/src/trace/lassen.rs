@@ -113,8 +113,8 @@ impl Parser for Lassen {
         if !file.table.advance()? {
             return Ok(None);
         }
-        let nodes = super::count(&mut file.table, file.nodes)?;
-        let limit = jobs_csv::span(&mut file.table, Some(file.limit), Precision::Whole)?;
+        let nodes = super::count(&file.table, file.nodes)?;
+        let limit = jobs_csv::span(&file.table, Some(file.limit), Precision::Whole)?;
         let limit = limit.filter(|&limit| limit > Span::ZERO);
         let timing = match self.times(file)? {
             _ if nodes == 0 => Err("no_nodes"),

@@ -51,7 +51,7 @@ pub(super) struct Row {
 
 impl File {
     /// The time in this column, which may not be before `earliest`.
-    fn time(&mut self, column: Column, earliest: Option<(Time, &str)>) -> Result<Time, InputError> {
+    fn time(&self, column: Column, earliest: Option<(Time, &str)>) -> Result<Time, InputError> {
         let seconds = self.table.number(column, Precision::Fractional)?;
         match (seconds.and_then(Span::try_from_secs).map(Time::at), earliest) {
             (None, _) => Err(self.table.bad_cell(column, super::SECONDS)),
@@ -63,9 +63,9 @@ impl File {
     }
 
     /// The pod's request, with its GPUs in thousandths.
-    fn request(&mut self) -> Result<Resources, InputError> {
-        let resources = self.resources.read(&mut self.table)?;
-        let share = super::count(&mut self.table, self.share)?;
+    fn request(&self) -> Result<Resources, InputError> {
+        let resources = self.resources.read(&self.table)?;
+        let share = super::count(&self.table, self.share)?;
         let expected = match (resources.gpus, share) {
             (0, 0) | (1, 1..1_000) | (_, 1_000) => {
                 return Ok(Resources { gpus: resources.gpus.saturating_mul(share), ..resources });
@@ -149,8 +149,9 @@ impl Parser for Openb {
         if !has_gpus {
             (job.work.gpu, job.behaviour.gpu_utilization) = (Span::ZERO, 0.0);
         }
+        let is_urgent = URGENT.iter().any(|class| class.eq_ignore_ascii_case(&qos));
         Job {
-            intent: if URGENT.contains(&&*qos) { Intent::PERFORMANCE } else { Intent::STANDARD },
+            intent: if is_urgent { Intent::PERFORMANCE } else { Intent::STANDARD },
             owner: Owner { partition: qos, ..Owner::default() },
             recorded_start: Some(start),
             ..job

@@ -15,7 +15,7 @@ use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
 use super::*;
-use crate::text::LONGEST_LINE;
+use crate::limits::LONGEST_LINE;
 use crate::text::tests::{gzip, savings};
 
 const SWF: &str = "; MaxProcs: 8\n1 0 0 10 2 -1 -1 2 20 -1 1 3 4 -1 5 -1 -1 -1\n";

@@ -1,5 +1,6 @@
 //! From a host's lists of speeds and watts to its hardware.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kwatt_formats::{InputError, flops};
@@ -13,6 +14,7 @@ const CLASS: &str = "simgrid";
 const WATTS: &str = "wattage_per_state";
 const OLD_WATTS: &str = "watt_per_state";
 const SLEEP: &str = "sleep_pstates";
+const MOST_PSTATES: usize = 1_000;
 
 /// All that a host says of its hardware, as it is written.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,12 +50,15 @@ pub(super) struct Kind {
 
 impl Kind {
     pub(super) fn read(element: Element<'_>, spelling: Spelling<'_>) -> Result<Self, InputError> {
+        if entries(spelling.speeds).nth(MOST_PSTATES).is_some() {
+            return Err(element.error(format_args!("has over {MOST_PSTATES} pstates")));
+        }
         let speed =
             |text| flops::parse(text).map_err(|bad| element.refuse("speed", text, bad.expected));
         let speeds = entries(spelling.speeds).map(speed).collect::<Result<Vec<_>, _>>()?;
         let triples = triples(element, spelling.sleep.unwrap_or_default(), speeds.len())?;
-        let is_for_sleep = |number: usize| triples.as_flattened().contains(&number);
-        let is_computing = |number: usize| speeds[number] > 0.0 && !is_for_sleep(number);
+        let for_sleep: BTreeSet<usize> = triples.iter().flatten().copied().collect();
+        let is_computing = |number: usize| speeds[number] > 0.0 && !for_sleep.contains(&number);
 
         let states = match spelling.watts {
             Some((name, list)) => stated(element, name, list, &speeds, spelling.cores)?,

@@ -18,7 +18,7 @@ pub const API_VERSION: &str = "sim.joulie.io/v1alpha1";
 /// The only `kind`.
 pub const KIND: &str = "ClusterSpec";
 /// The label that names a node's cluster.
-pub const CLUSTER_LABEL: &str = keys::CLUSTER;
+const CLUSTER_LABEL: &str = keys::CLUSTER;
 /// The label that names its pool.
 pub const POOL_LABEL: &str = "sim.joulie.io/pool";
 /// The label that names its rack.

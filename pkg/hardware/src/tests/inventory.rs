@@ -126,9 +126,13 @@ fn a_cluster_needs_nodes() {
 
 #[test]
 fn nesting_and_aliases_are_bounded() {
-    let deep = format!("nodes: {}{}", "[".repeat(10_000), "]".repeat(10_000));
-    assert_refused(cluster(&[], &deep), "c.yaml:1: invalid YAML");
+    let deep = format!("nodes: {}{}", "[".repeat(40), "]".repeat(40));
+    assert_refused(cluster(&[], &deep), "c.yaml:1: is nested over 32 deep");
+    assert_refused(cluster(&[], &"[".repeat(10_000)), "c.yaml:1: ");
     let tenfold = |n: u32| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(10));
     let swelling: String = (1..12).map(tenfold).collect();
-    assert_refused(cluster(&[], &format!("a0: &a0 x\n{swelling}nodes: [{{}}]")), "invalid YAML");
+    assert_refused(
+        cluster(&[], &format!("a0: &a0 x\n{swelling}nodes: [{{}}]")),
+        "its aliases stand for",
+    );
 }

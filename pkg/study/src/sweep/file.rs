@@ -7,13 +7,12 @@ use kwatt_formats::text::read_to_string;
 use kwatt_formats::yaml::{Content, Value};
 use kwatt_formats::{InputError, excerpt};
 
-use super::plan::{Cell, Design, Recipe};
+use super::plan::{Cell, Design, MOST_RUNS, Recipe};
 use super::results::is_column;
 
 type Result<T> = std::result::Result<T, InputError>;
 
 const SCHEMA: &str = "kwatt.sweep-file/v1";
-const MOST_RUNS: usize = 100_000;
 /// Marks a flag of `kwatt gen` in the grid.
 const GENERATOR: &str = "gen.";
 const UNSET: &str = "unset";

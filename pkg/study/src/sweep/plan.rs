@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::PLAN;
 
 const SCHEMA: &str = "kwatt.sweep-plan/v1";
+pub(super) const MOST_RUNS: usize = 100_000;
 /// A folder's name shows so much of its cell's labels. Its number keeps it apart from the others.
 const LONGEST_SLUG: usize = 60;
 
@@ -115,7 +116,7 @@ impl Plan {
         let plan: Self = serde_json::from_value(json).map_err(refuse)?;
         let Design { axes, seeds, cells, .. } = &plan.design;
         let is_labelled = cells.iter().all(|cell| cell.labels.len() == axes.len());
-        if seeds.is_empty() || cells.is_empty() || !is_labelled {
+        if !(1..=MOST_RUNS).contains(&(seeds.len() * cells.len())) || !is_labelled {
             let problem = "is damaged, expected seeds, and cells with a label for each axis";
             return Err(InputError::new(path.display(), problem));
         }

@@ -14,10 +14,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::damaged;
-use crate::text::MIB;
-
-/// Writers aim at 1 MiB.
-const LARGEST_PAGE: usize = 64 * MIB;
+use crate::limits::{LARGEST_PARQUET_PAGE, MIB};
 
 pub(super) struct Pages {
     packed: SerializedPageReader<Bytes>,
@@ -56,19 +53,22 @@ impl Pages {
         let fits = match self.compression {
             _ if packed.is_empty() => true,
             Compression::UNCOMPRESSED => return Ok(()),
-            Compression::SNAPPY if snap::raw::decompress_len(packed)? > LARGEST_PAGE => false,
+            Compression::SNAPPY if snap::raw::decompress_len(packed)? > LARGEST_PARQUET_PAGE => {
+                false
+            }
             Compression::SNAPPY => {
                 unpacked.extend(snap::raw::Decoder::new().decompress_vec(packed)?);
                 true
             }
             Compression::GZIP(_) => {
-                let mut bytes = MultiGzDecoder::new(packed).take(LARGEST_PAGE as u64 + 1);
-                bytes.read_to_end(&mut unpacked)? <= LARGEST_PAGE
+                let mut bytes = MultiGzDecoder::new(packed).take(LARGEST_PARQUET_PAGE as u64 + 1);
+                bytes.read_to_end(&mut unpacked)? <= LARGEST_PARQUET_PAGE
             }
             _ => return Err(damaged("its compression is not snappy or gzip; write it with one")),
         };
         *page = unpacked.into();
-        if fits { Ok(()) } else { Err(damaged("a page is over 64 MiB")) }
+        let too_large = || damaged(&format!("a page is over {} MiB", LARGEST_PARQUET_PAGE / MIB));
+        fits.then_some(()).ok_or_else(too_large)
     }
 }
 

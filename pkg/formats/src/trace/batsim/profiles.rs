@@ -8,12 +8,10 @@ use serde_json::Value;
 
 use super::Document;
 use crate::json::{self, Fields, Problem};
+use crate::limits::{DEEPEST_PROFILE, MOST_STAGES};
 use crate::trace::{SECONDS, whole};
 use crate::{InputError, excerpt};
 
-const DEEPEST_NESTING: usize = 64;
-/// In all the programs of a workload together.
-const MOST_STAGES: usize = 4_000_000;
 const AMOUNT: &str = "a number of at least 0";
 const TYPES: &str = "delay, parallel, parallel_homogeneous, parallel_homogeneous_total or \
                      composed, or Batsim 5's name for one of them";
@@ -60,8 +58,8 @@ impl Profiles {
     ) -> Result<Program, InputError> {
         let key = (name.to_owned(), hosts);
         let known = self.known.get(&key);
-        if self.open.len() + known.map_or(0, |program| program.depth) > DEEPEST_NESTING {
-            return Err(blame(format!("profiles are nested over {DEEPEST_NESTING} deep")));
+        if self.open.len() + known.map_or(0, |program| program.depth) > DEEPEST_PROFILE {
+            return Err(blame(format!("profiles are nested over {DEEPEST_PROFILE} deep")));
         } else if let Some(program) = known {
             return Ok(program.clone());
         } else if self.open.contains(&key.0) {

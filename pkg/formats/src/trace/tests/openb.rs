@@ -17,6 +17,11 @@ pub(super) fn sample() -> String {
 }
 
 #[test]
+fn a_class_of_service_may_be_in_any_case() {
+    assert_eq!(jobs(sample().replace("LS", "ls"))[0].intent, Intent::PERFORMANCE);
+}
+
+#[test]
 fn a_row_is_a_pod_with_its_gpus_in_thousandths() {
     let (jobs, tally) = read_with(sample(), TraceOptions::default()).unwrap();
     assert_eq!(tally, Tally { rows: 4, skipped: [("pending", 1)].into() });
