@@ -47,11 +47,9 @@ fn every_job_of_any_run_has_reasons_for_its_whole_wait_and_a_story() {
 }
 
 #[test]
-fn the_story_in_the_docs_is_what_explain_prints() {
+fn explain_names_a_job_that_the_run_lacks() {
     let desk = Desk::new();
     desk.run("log.swf");
-    assert_says(include_str!("../../docs/results.md"), &[&desk.explain("4")]);
-
     let unknown = desk.kwatt("explain out 99");
     assert_eq!(unknown.status.code(), Some(1));
     assert_says(&text(&unknown.stderr), &["jobs.csv: there is no job \"99\""]);

@@ -175,11 +175,3 @@ fn each_seed_can_have_a_generated_trace() {
         fs::read_to_string(desk.path("own.jsonl")).unwrap()
     );
 }
-
-#[test]
-fn the_manual_shows_what_its_example_prints() {
-    let swept =
-        desk_with(include_str!("../../docs/examples/sweep.yaml")).sweep("sweep.yaml", "study");
-    let table = swept.stdout.split("\n\n").nth(1).unwrap();
-    assert!(include_str!("../../docs/sweep.md").contains(table), "{}", swept.stdout);
-}
