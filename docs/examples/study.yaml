@@ -1,4 +1,4 @@
-# How long should an idle node stay on? See docs/study.md.
+# How long should an idle node stay on? See docs/guides/shutdown-study.md.
 base:
   traces: KTH-SP2-1996-2.1-cln.swf.gz
   price: 0.25
