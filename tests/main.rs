@@ -4,6 +4,7 @@
 
 mod api;
 mod calibrate;
+mod docs;
 mod emulate;
 mod harness;
 mod live;
