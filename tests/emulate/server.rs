@@ -290,7 +290,6 @@ fn a_bad_setting_is_named_and_renders_nothing() {
     refused(root.launch("nodes: [{node_name: a}]", ""), "needs a ClusterSpec");
     refused(root.launch(&spec(&[VM]), "--emulate-root=spec.yaml"), "spec.yaml");
     refused(Launch::kwatt("serve --offline --emulate"), "SIM_CLUSTER_SPEC");
-    refused(Launch::kwatt("serve --offline --fuse"), "need --emulate");
 }
 
 #[test]

@@ -6,15 +6,18 @@ mod tables;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::error::ErrorKind;
 use kwatt_calibrate::{Base, Fit, Format, SweepFile};
 use kwatt_formats::Variables;
 use kwatt_formats::text::Source;
 use kwatt_model::Span;
 
 use crate::console;
+use crate::failure::Misuse;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(after_help = "Example:\n  \
+    sudo kwatt calibrate sweep --out sweep.jsonl\n  \
+    kwatt calibrate fit sweep.jsonl --profile intel-xeon-2s-rapl --out-dir profiles")]
 pub(crate) enum CalibrateCommand {
     /// Hold a node's CPUs at a grid of loads and limits, and record what they draw
     Sweep(sweep::SweepArgs),
@@ -25,13 +28,16 @@ pub(crate) enum CalibrateCommand {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  \
+    kwatt calibrate fit sweep.jsonl --profile intel-xeon-2s-rapl --out-dir profiles\n  \
+    kwatt calibrate fit caps.csv --profile nvidia-h100-sxm-4gpu --response training --out-dir profiles")]
 pub(crate) struct FitArgs {
     /// The measurements; - is stdin
     file: PathBuf,
     /// The profile to extend: a built-in one, or one in the folder of the new one
     #[arg(long, value_name = "NAME")]
     profile: String,
-    /// The folder of the new profile [env: SIM_PROFILES_DIR]
+    /// The folder of the new profile [default: SIM_PROFILES_DIR]
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     /// The name of the new profile [default: that of --profile, and -measured]
@@ -61,14 +67,9 @@ pub(crate) fn calibrate(command: CalibrateCommand, variables: &Variables) -> Res
     }
 }
 
-/// Ends the process as for any other wrong usage.
-fn misuse(problem: &str) -> ! {
-    clap::Error::raw(ErrorKind::ValueValidation, format!("{problem}\n")).exit()
-}
-
 fn fit(args: &FitArgs, variables: &Variables) -> Result<()> {
     let folder = args.out_dir.clone().or_else(|| variables.path("SIM_PROFILES_DIR"));
-    let folder = folder.unwrap_or_else(|| misuse("give --out-dir or SIM_PROFILES_DIR"));
+    let folder = folder.ok_or(Misuse("give --out-dir or SIM_PROFILES_DIR"))?;
     let base = Base::load(&args.profile, &folder)?;
     let fit = fit_by_content(&Source::new(&args.file)?, &base, args)?;
     console::print(&fit)?;

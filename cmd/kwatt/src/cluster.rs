@@ -10,7 +10,9 @@ use clap::ValueEnum;
 use kwatt_cluster::{Agent, Component, Emulation, Extender, Fleet, NodeCount, Settings, Simulator};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
+use kwatt_model::BadValue;
 
+use crate::failure::Misuse;
 use crate::power::PolicyName;
 use crate::{console, serve};
 
@@ -18,25 +20,31 @@ const SMALL_CLUSTER: &str = include_str!("../../../simcluster/clusters/small.yam
 const EMULATED_CLUSTER: &str = include_str!("../../../simcluster/clusters/emulated.yaml");
 
 #[derive(Debug, clap::Subcommand)]
+#[command(after_help = "Example:\n  kwatt cluster up --speed 60\n  kwatt cluster down")]
 pub(crate) enum ClusterCommand {
     /// Start a cluster, and return once pods can be scheduled
     Up(UpArgs),
     /// List the cluster's processes and count its Nodes; fails if anything is down
+    #[command(after_help = "Example:\n  kwatt cluster status --dir lab")]
     Status(Place),
     /// End the cluster; its logs and results stay
+    #[command(after_help = "Example:\n  kwatt cluster down --dir lab")]
     Down(Place),
     /// Kill one component, to see what a crash does
-    #[command(hide = true)]
+    #[command(hide = true, after_help = "Example:\n  kwatt cluster stop kube-apiserver")]
     Stop(ComponentArgs),
     /// Start a component again, with its old ports and data
-    #[command(hide = true)]
+    #[command(hide = true, after_help = "Example:\n  kwatt cluster start kube-apiserver")]
     Start(ComponentArgs),
 }
 
 #[derive(Debug, Default, clap::Args)]
-#[command(after_help = "Examples:\n  \
+#[command(
+    after_help = "It needs etcd, kube-apiserver, kube-controller-manager and kube-scheduler on \
+    PATH.\n\nExamples:\n  \
     kwatt cluster up --speed 60\n  \
-    kwatt cluster up --emulate --agent 'python3 agent.py --watts 120'")]
+    kwatt cluster up --emulate --agent 'python3 agent.py --watts 120'"
+)]
 pub(crate) struct UpArgs {
     /// An inventory or a ClusterSpec [default: four CPU nodes and two GPU nodes; with --emulate,
     /// one node for each kind of hardware]
@@ -58,13 +66,22 @@ pub(crate) struct UpArgs {
     #[arg(long)]
     fuse: bool,
     /// Run this once on each emulated node. It is split into words as a shell would, but none runs
-    #[arg(long, value_name = "COMMAND")]
-    agent: Option<String>,
+    #[arg(long, value_name = "COMMAND", value_parser = words)]
+    agent: Option<Words>,
     /// Start only the control plane: no kwatt, CRDs or Nodes
     #[arg(long, conflicts_with_all = ["cluster", "speed", "power_policy", "emulate", "fuse", "agent"])]
     bare: bool,
     #[command(flatten)]
     place: Place,
+}
+
+/// A program and its arguments.
+#[derive(Debug, Clone)]
+struct Words(Vec<String>);
+
+fn words(command: &str) -> Result<Words, BadValue> {
+    let words = shlex::split(command).filter(|words| !words.is_empty());
+    words.map(Words).ok_or(BadValue { expected: "a command with every quote closed" })
 }
 
 #[derive(Debug, clap::Args)]
@@ -119,7 +136,7 @@ async fn execute(command: ClusterCommand, variables: &Variables) -> Result<()> {
 
 async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
     if args.bare && args.extender == Some(Extender::Builtin) {
-        bail!("--extender builtin needs kwatt, which --bare leaves out");
+        bail!(Misuse("--extender builtin needs kwatt, which --bare leaves out"));
     }
     let simulator = (!args.bare).then(|| simulator(args, variables)).transpose()?;
     let dir = args.place.dir(variables)?;
@@ -127,13 +144,15 @@ async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
     let first_node = emulated.and_then(|it| it.fleet.names().first().cloned());
     kwatt_cluster::up(&dir, &Settings { extender: args.extender.clone(), simulator }).await?;
 
-    let mut hints = vec![format!("export KUBECONFIG={}", for_shell(&dir.join("kubeconfig")))];
+    let mut hints = vec![format!("export KUBECONFIG={}", for_shell(&dir.join("kubeconfig"))?)];
     hints.push("kubectl get nodes".to_owned());
     if !args.bare {
         hints.push(format!("curl {}/debug/energy", fs::read_to_string(dir.join("url"))?.trim()));
     }
-    let flag = args.place.dir.as_ref().map(|_| format!(" --dir {}", for_shell(&dir)));
-    let flag = flag.unwrap_or_default();
+    let flag = match args.place.dir {
+        Some(_) => format!(" --dir {}", for_shell(&dir)?),
+        None => String::new(),
+    };
     hints.extend(first_node.map(|node| format!("kwatt exec{flag} {node} -- ls /sys/class")));
     hints.push(format!("kwatt cluster down{flag}"));
     console::print(format_args!("The cluster is up.\n\n  {}\n", hints.join("\n  ")))
@@ -180,19 +199,16 @@ fn simulator(args: &UpArgs, variables: &Variables) -> Result<Simulator> {
 
 fn emulation(args: &UpArgs, variables: &Variables) -> Result<Option<Emulation>> {
     if variables.switch("SIM_EMULATE")? != Some(true) && !args.emulate {
-        ensure!(!args.fuse && args.agent.is_none(), "--fuse and --agent need --emulate");
+        ensure!(!args.fuse && args.agent.is_none(), Misuse("--fuse and --agent need --emulate"));
         return Ok(None);
     }
-    Ok(Some(Emulation { agent: args.agent.as_deref().map(agent).transpose()? }))
+    Ok(Some(Emulation { agent: args.agent.clone().map(agent) }))
 }
 
-fn agent(command: &str) -> Result<Agent> {
-    let words = shlex::split(command).filter(|words| !words.is_empty()).with_context(|| {
-        format!("--agent is {command:?}, expected a command with every quote closed")
-    })?;
+fn agent(Words(words): Words) -> Agent {
     let as_text =
         |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-    Ok(Agent { words, variables: env::vars_os().filter_map(as_text).collect() })
+    Agent { words, variables: env::vars_os().filter_map(as_text).collect() }
 }
 
 fn variables_of_kwatt(variables: &Variables) -> BTreeMap<String, String> {
@@ -231,8 +247,6 @@ fn down(dir: &Path) -> Result<()> {
 }
 
 /// A path that can be pasted into a shell.
-fn for_shell(path: &Path) -> String {
-    let text = path.display().to_string();
-    let is_plain = text.chars().all(|it| it.is_alphanumeric() || "/._-".contains(it));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+fn for_shell(path: &Path) -> Result<String> {
+    Ok(shlex::try_quote(&path.to_string_lossy())?.into_owned())
 }

@@ -11,8 +11,8 @@ use crate::cluster;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "The exit status is the program's, or 127 if it is not found, 126 if it \
     cannot be run, and 125 for\nany other failure.\n\nExamples:\n  \
-    kwatt exec gpu-0 -- nvidia-smi -pl 300\n  \
-    kwatt exec --emulate-root nodes cpu-0 -- powercap-info intel-rapl")]
+    kwatt exec nvidia-0 -- nvidia-smi -pl 300\n  \
+    kwatt exec --emulate-root nodes intel-0 -- powercap-info intel-rapl")]
 pub(crate) struct ExecArgs {
     /// The root of `kwatt serve --emulate` [default: SIM_HWEMU_ROOT, or that of the usual local
     /// cluster if it has one, or /var/lib/joulie-hwemu]

@@ -1,6 +1,5 @@
 //! `kwatt gen`: a synthetic pod trace.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -19,7 +18,8 @@ use crate::console;
 pub(crate) const FAILURE: u8 = 2;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "A flag may have one dash or two.\n\nExamples:\n  \
+#[command(after_help = "A flag may have one dash or two. The exit status of every error is 2.\n\n\
+    Examples:\n  \
     kwatt gen --jobs 500 --seed 1 --out trace.jsonl\n  \
     kwatt gen --mode diurnal --sim-hours 0.5 --gpu-ratio 0 --out - | kwatt run - --nodes 500 \
     --cores-per-node 128 --out out")]
@@ -32,20 +32,6 @@ pub(crate) struct GenArgs {
     seed: Option<u64>,
     #[command(flatten)]
     flags: Flags,
-}
-
-/// The command line, in which each `-flag` of `kwatt gen` or `calibrate` has become `--flag`.
-pub(crate) fn with_two_dashes(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut words: Vec<_> = words.collect();
-    if words.get(1).is_some_and(|command| command == "gen" || command == "calibrate") {
-        for word in &mut words[2..] {
-            // Neither `-`, nor a negative number, nor a flag of one letter.
-            if let [b'-', b'a'..=b'z', b'a'..=b'z', ..] = word.as_encoded_bytes() {
-                *word = ["-".as_ref(), word.as_os_str()].into_iter().collect();
-            }
-        }
-    }
-    words
 }
 
 pub(crate) fn generate(args: &GenArgs) -> Result<()> {

@@ -1,14 +1,20 @@
 //! The `kwatt` command: flags and `SIM_*` variables become typed settings, then one call is made.
+//!
+//! It is the only crate that knows all the others. It may not hold any of the model or of a file
+//! format, and no other crate may depend on it.
 
 mod calibrate;
+mod cli;
 mod cluster;
 mod compare;
 mod console;
 mod demo;
 mod exec;
 mod explain;
+mod failure;
 mod flags;
 mod generate;
+mod help_files;
 mod power;
 mod run;
 mod scenario;
@@ -19,62 +25,18 @@ mod sweep;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::CommandFactory;
 use kwatt_formats::Variables;
 
+use cli::{Cli, Command};
 use console::LogStyle;
-
-/// What does a scheduling or power policy cost, in joules and in waiting?
-#[derive(Debug, Parser)]
-#[command(
-    version,
-    after_help = "Without a command, SIM_* variables choose the mode: SIM_STANDALONE=true replays a \
-                  trace, and\nany other, or running inside a pod, serves.\n\nExample:\n  kwatt demo"
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Option<Command>,
-}
-
-#[derive(Debug, Subcommand)]
-enum Command {
-    /// Compare several policies on a bundled workload
-    Demo(demo::DemoArgs),
-    /// Replay a trace in virtual time
-    Run(Box<run::RunArgs>),
-    /// Show finished runs side by side
-    Compare(compare::CompareArgs),
-    /// Run a grid of settings for several seeds, on all cores
-    Sweep(sweep::SweepArgs),
-    /// Tell why a job of a finished run waited, and what it drew
-    Explain(explain::ExplainArgs),
-    /// Write a synthetic pod trace
-    Gen(Box<generate::GenArgs>),
-    /// Give fake Kubernetes Nodes power, caps and heat, and serve them over HTTP
-    Serve(serve::ServeArgs),
-    /// Run a real Kubernetes control plane with simulated nodes on this machine
-    #[command(subcommand)]
-    Cluster(cluster::ClusterCommand),
-    /// Run a program as if on an emulated node, with that node's /sys, GPU tools and NVML
-    Exec(exec::ExecArgs),
-    /// Play a workload, and check what a policy must do with it
-    #[command(subcommand)]
-    Scenario(scenario::ScenarioCommand),
-    /// Check a cluster file, or show the Nodes that it describes
-    #[command(subcommand)]
-    Spec(spec::SpecCommand),
-    /// Measure a node, and fit a hardware profile to measurements
-    #[command(subcommand)]
-    Calibrate(calibrate::CalibrateCommand),
-}
 
 fn main() -> ExitCode {
     if let Some(exit) = kwatt_smi::run_if_invoked_as_tool() {
         return exit;
     }
-    let command = Cli::parse_from(generate::with_two_dashes(std::env::args_os())).command;
-    let is_gen = matches!(command, Some(Command::Gen(_)));
-    let is_scenario = matches!(command, Some(Command::Scenario(_)));
+    let command = cli::parse(std::env::args_os()).unwrap_or_else(|error| error.exit());
+    let usual_status = failure::usual_status(command.as_ref());
     let variables = std::env::vars_os()
         .map(|(name, value)| {
             (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
@@ -82,15 +44,7 @@ fn main() -> ExitCode {
         .collect();
     match execute(command, &variables) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_scenario => scenario::exit_code(&error),
-        Err(error) => {
-            console::report_failure(&error);
-            match error.downcast_ref::<kwatt_exec::Error>() {
-                Some(error) => error.exit_status().into(),
-                None if is_gen => generate::FAILURE.into(),
-                None => ExitCode::FAILURE,
-            }
-        }
+        Err(error) => failure::report(&error).unwrap_or(usual_status).into(),
     }
 }
 
@@ -115,6 +69,8 @@ fn execute(command: Option<Command>, variables: &Variables) -> Result<()> {
         Command::Scenario(command) => scenario::scenario(command, variables),
         Command::Spec(command) => spec::spec(command, variables),
         Command::Calibrate(command) => calibrate::calibrate(command, variables),
+        Command::Completions(args) => help_files::completions(&args),
+        Command::Man(args) => help_files::man(&args),
     }
 }
 

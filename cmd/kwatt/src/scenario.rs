@@ -3,18 +3,17 @@
 mod folder;
 mod run;
 
-use std::fmt;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use kwatt_formats::Variables;
 use kwatt_scenario::{Plan, Skipped, Valid, Violations};
 
 use crate::console;
+use crate::failure::Verdict;
 
 /// For wrong usage, a scenario that is invalid, and a run that was not carried out.
-const NOT_CARRIED_OUT: u8 = 2;
+pub(crate) const NOT_CARRIED_OUT: u8 = 2;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(after_help = "The exit status is 0 if all checks hold, 1 if one fails, and 2 if the \
@@ -66,16 +65,6 @@ pub(crate) struct Rigour {
     strict: bool,
 }
 
-/// An exit status other than 0, whose reasons have been printed.
-#[derive(Debug)]
-struct Verdict(u8);
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the scenario has ended with status {}", self.0)
-    }
-}
-
 pub(crate) fn scenario(command: ScenarioCommand, variables: &Variables) -> Result<()> {
     match command {
         ScenarioCommand::Validate(source) => {
@@ -93,18 +82,6 @@ pub(crate) fn scenario(command: ScenarioCommand, variables: &Variables) -> Resul
             conclude(evaluation.exit_code())
         }
     }
-}
-
-/// Reports why the command has failed, unless that has been done.
-pub(crate) fn exit_code(error: &anyhow::Error) -> ExitCode {
-    if let Some(Verdict(code)) = error.downcast_ref() {
-        return (*code).into();
-    }
-    match error.downcast_ref::<Violations>() {
-        Some(all) => all.to_string().lines().for_each(|it| console::tell(format!("error: {it}"))),
-        None => console::report_failure(error),
-    }
-    NOT_CARRIED_OUT.into()
 }
 
 fn conclude(code: u8) -> Result<()> {

@@ -132,7 +132,7 @@ async fn wait_for_turn(
     access: Option<Access>,
     variables: &Variables,
 ) -> Result<(Option<Store>, Option<Saved>, Option<Candidate>)> {
-    let identity = leading::identity(variables);
+    let identity = leading::identity(variables)?;
     let (store, saved) = match &settings.state_dir {
         Some(folder) => Store::open(folder, identity.clone())
             .await

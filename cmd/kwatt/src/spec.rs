@@ -6,16 +6,21 @@ use anyhow::Result;
 use kwatt_formats::Variables;
 use kwatt_hardware::spec::{POOL_LABEL, RACK_LABEL, ZONE_LABEL};
 use kwatt_hardware::{Cluster, Resolver};
+use kwatt_report::words::columns;
 
 use crate::console;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(after_help = "Example:\n  kwatt spec validate cluster.yaml")]
 pub(crate) enum SpecCommand {
     /// Check a cluster file, and count its nodes
+    #[command(after_help = "Example:\n  kwatt spec validate cluster.yaml")]
     Validate(SpecArgs),
     /// Print its Node objects as a YAML List, for kubectl apply
+    #[command(after_help = "Example:\n  kwatt spec render-nodes cluster.yaml | kubectl apply -f -")]
     RenderNodes(SpecArgs),
     /// Print a table of its nodes
+    #[command(after_help = "Example:\n  kwatt spec list cluster.yaml --profiles-dir profiles")]
     List(SpecArgs),
 }
 
@@ -28,7 +33,7 @@ pub(crate) struct SpecArgs {
     /// The same, as a flag
     #[arg(long, value_name = "FILE", group = "input")]
     spec: Option<PathBuf>,
-    /// A folder of profiles beside the built-in ones [env: SIM_PROFILES_DIR]
+    /// A folder of profiles beside the built-in ones [default: SIM_PROFILES_DIR]
     #[arg(long, value_name = "DIR")]
     profiles_dir: Option<String>,
 }
@@ -66,18 +71,12 @@ fn verdict(path: &Path, cluster: &Cluster) -> String {
 }
 
 fn table(cluster: &Cluster) -> String {
-    let mut rows = vec![["NAME", "POOL", "PROFILE", "RACK", "ZONE"]];
-    rows.extend(cluster.registrations().map(|(host, registration)| {
+    const HEADER: [&str; 5] = ["NAME", "POOL", "PROFILE", "RACK", "ZONE"];
+    let mut rows = Vec::from_iter(cluster.registrations().map(|(host, registration)| {
         let label = |key| host.node.labels.get(key).map_or("-", String::as_str);
         let profile = registration.profile().unwrap_or("-");
         [&host.node.name, label(POOL_LABEL), profile, label(RACK_LABEL), label(ZONE_LABEL)]
     }));
-    rows[1..].sort_unstable();
-    let widths: [usize; 5] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).fold(0, usize::max));
-    let line = |row: &[&str; 5]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        format!("{}\n", cells.collect::<String>().trim_end())
-    };
-    rows.iter().map(line).collect()
+    rows.sort_unstable();
+    columns(&HEADER, HEADER.len(), rows.iter().map(|row| row.map(String::from).into())) + "\n"
 }

@@ -4,12 +4,12 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kwatt_calibrate::{Endpoint, Sweep};
 use kwatt_formats::Variables;
 use kwatt_model::{BadValue, Span, Watts};
 
-use super::misuse;
+use crate::failure::Misuse;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -54,7 +54,7 @@ pub(crate) struct SweepArgs {
     /// Find both for --node in the root of `kwatt serve --emulate`
     #[arg(long, value_name = "DIR", requires = "node", conflicts_with_all = ["sys_root", "proc_root"])]
     emulate_root: Option<PathBuf>,
-    /// The emulator, which sets an emulated node's load [env: KWATT_URL]
+    /// The emulator, which sets an emulated node's load [default: KWATT_URL]
     #[arg(long)]
     url: Option<String>,
     /// A new file; - is stdout
@@ -70,12 +70,14 @@ struct Emulated {
 
 pub(super) fn sweep(args: SweepArgs, variables: &Variables) -> Result<()> {
     let writes = !args.freq_max_mhz.is_empty() || !args.power_limit_w.is_empty();
-    if writes && args.write_limits != Some(true) {
-        misuse("--freq-max-mhz and --power-limit-w change the node, and so need --write-limits");
-    }
-    if args.hold < args.period {
-        misuse("--hold is shorter than --period, so there would be no sample");
-    }
+    ensure!(
+        !writes || args.write_limits == Some(true),
+        Misuse("--freq-max-mhz and --power-limit-w change the node, and so need --write-limits")
+    );
+    ensure!(
+        args.hold >= args.period,
+        Misuse("--hold is shorter than --period, so there would be no sample")
+    );
     let sys_root = match args.emulate_root.as_ref().zip(args.node.as_ref()) {
         // As text, because that error would bring the exit status of `kwatt exec` with it.
         Some((root, node)) => {
@@ -144,8 +146,8 @@ impl Emulated {
 }
 
 fn host_name() -> Result<String> {
-    let name = fs::read_to_string("/proc/sys/kernel/hostname");
-    Ok(name.context("cannot read the host's name: give --node")?.trim().into())
+    let name = hostname::get().context("cannot read the host's name: give --node")?;
+    Ok(name.to_string_lossy().into_owned())
 }
 
 fn share(text: &str) -> Result<f64, BadValue> {

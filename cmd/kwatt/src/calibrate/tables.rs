@@ -26,6 +26,7 @@ impl RowArgs {
 }
 
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  kwatt calibrate held-out caps.csv --split odd")]
 pub(crate) struct HeldOutArgs {
     /// Tables of cap, time and watts, or of load and watts; - is stdin
     #[arg(required = true)]

@@ -1,10 +1,11 @@
 //! The demo's workload: an invented day at a small research cluster.
 
-use fastrand::Rng;
 use kwatt_model::{
     Behaviour, Bytes, Cores, CpuClass, Demand, Draw, Ending, GpuClass, Intent, Job, Owner,
     PodRequest, Resources, Span, Time, Work,
 };
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64;
 
 const SEED: u64 = 1;
 const HOUR: f64 = 3_600.0;
@@ -33,7 +34,7 @@ const KINDS: [Kind; 5] = [
 
 /// The same jobs every time, in order of submission.
 pub(super) fn one_day() -> Vec<Job> {
-    let mut random = Rng::with_seed(SEED);
+    let mut random = Pcg64::seed_from_u64(SEED);
     let mut jobs = Vec::new();
     for kind in &KINDS {
         jobs.extend((0..kind.count).map(|number| kind.job(number, &mut random)));
@@ -43,11 +44,12 @@ pub(super) fn one_day() -> Vec<Job> {
 }
 
 impl Kind {
-    fn job(&self, number: usize, random: &mut Rng) -> Job {
+    fn job(&self, number: usize, random: &mut Pcg64) -> Job {
+        let mut share = || random.random::<f64>();
         let hours = |hours: f64| Span::from_secs((hours * HOUR) as i64);
         // The sum of two uniform draws makes the middle of the day the busiest.
-        let submit = Time::at(hours(12.0 * (random.f64() + random.f64())));
-        let run_time = hours(self.hours * (0.5 + random.f64()));
+        let submit = Time::at(hours(12.0 * (share() + share())));
+        let run_time = hours(self.hours * (0.5 + share()));
         let has_gpus = self.gpus > 0;
         let pod = PodRequest {
             resources: Resources {
@@ -66,7 +68,7 @@ impl Kind {
             work: Work { cpu: run_time, gpu: if has_gpus { run_time } else { Span::ZERO } },
             ending: Ending::Completed,
             behaviour: Behaviour::typical(self.classes.0, self.classes.1, has_gpus),
-            intent: if random.f64() < PERFORMANCE_SHARE {
+            intent: if share() < PERFORMANCE_SHARE {
                 Intent::PERFORMANCE
             } else {
                 Intent::STANDARD

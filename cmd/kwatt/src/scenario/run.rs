@@ -101,7 +101,10 @@ impl RunArgs {
         if self.standalone {
             return Ok(Stage::Standalone(Box::new(settings), variables));
         }
-        let tools = Tools { token: kwatt_api::token_from(&variables)?, prometheus: self.prometheus.clone() };
+        let tools = Tools {
+            token: kwatt_api::token_from(&variables)?,
+            prometheus: self.prometheus.clone(),
+        };
         if let Some(kubeconfig) = self.kubeconfig.clone() {
             let (url, joulie_chart) = (self.url.clone(), self.joulie_chart.clone());
             return Ok(Stage::Given(

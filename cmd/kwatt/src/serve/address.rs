@@ -1,32 +1,41 @@
 //! Where the server listens.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use kwatt_formats::{InputError, Variables};
+use kwatt_model::BadValue;
 use tokio::net::TcpListener;
 
 const DEFAULT_PORT: u16 = 18080;
+const EXPECTED: &str = "HOST:PORT or :PORT, such as 127.0.0.1:18080";
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(super) struct Address {
     /// Empty for every interface.
     host: String,
     port: u16,
 }
 
+impl FromStr for Address {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        Self::parse(text).ok_or(BadValue { expected: EXPECTED })
+    }
+}
+
 impl Address {
     /// The flag, or the variable, or the default. Only in a pod does that reach beyond loopback.
-    pub(super) fn choose(flag: Option<&str>, variables: &Variables) -> Result<Self, InputError> {
-        let expected = "HOST:PORT or :PORT, such as 127.0.0.1:18080";
-        if let Some(text) = flag {
-            let refuse = || InputError::field("command line", "--addr", text, expected);
-            return Self::parse(text).ok_or_else(refuse);
+    pub(super) fn choose(flag: Option<Self>, variables: &Variables) -> Result<Self, InputError> {
+        if let Some(address) = flag {
+            return Ok(address);
         }
         let in_pod = variables.text("KUBERNETES_SERVICE_HOST").is_some();
         let default =
             Self { host: if in_pod { "" } else { "127.0.0.1" }.into(), port: DEFAULT_PORT };
-        Ok(variables.parse("SIM_ADDR", expected, Self::parse)?.unwrap_or(default))
+        Ok(variables.parse("SIM_ADDR", EXPECTED, Self::parse)?.unwrap_or(default))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -53,7 +62,8 @@ mod tests {
 
     #[test]
     fn the_flag_beats_the_variable_and_only_a_pod_defaults_to_every_interface() {
-        let choose = |flag, variables: &[(&str, &str)]| {
+        let choose = |flag: Option<&str>, variables: &[(&str, &str)]| {
+            let flag = flag.map(str::parse).transpose().ok()?;
             let address = Address::choose(flag, &variables.iter().copied().collect());
             address.ok().map(|Address { host, port }| format!("{host} {port}"))
         };

@@ -1,9 +1,8 @@
 //! All that writes to the API server, which only the replica with the Lease may do.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use anyhow::{Error, Result};
+use anyhow::{Context, Error, Result};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 use kwatt_live::{Handle, Runs};
@@ -32,9 +31,11 @@ pub(super) struct Duties {
 }
 
 /// The pod's name, or else a name that no other process has.
-pub(super) fn identity(variables: &Variables) -> String {
-    let random = || format!("kwatt-{:016x}", RandomState::new().hash_one(std::process::id()));
-    variables.text("POD_NAME").map_or_else(random, str::to_owned)
+pub(super) fn identity(variables: &Variables) -> Result<String> {
+    Ok(match variables.text("POD_NAME") {
+        Some(name) => name.to_owned(),
+        None => format!("kwatt-{:016x}", getrandom::u64().context("cannot draw a name")?),
+    })
 }
 
 /// Does slow `work` before [`Candidate::lead`], and meanwhile renews a Lease that is won already.

@@ -10,6 +10,7 @@ use kwatt_model::BadValue;
 use kwatt_operator::RateLimit;
 
 use super::address::Address;
+use crate::failure::Misuse;
 use crate::power::{self, PolicyName};
 
 const SPEED: &str = "a number from 0.001 to 100000";
@@ -20,14 +21,15 @@ const SPEED: &str = "a number from 0.001 to 100000";
     kwatt serve --offline --emulate --cluster cluster.yaml --emulate-root nodes\n  \
     kwatt serve --kubelet builtin --speed 60 --power-policy static --state-dir state")]
 pub(crate) struct ServeArgs {
-    /// Where to listen; :PORT is every interface [default: SIM_ADDR, or 127.0.0.1:18080]
+    /// Where to listen; :PORT is every interface [default: SIM_ADDR, or 127.0.0.1:18080; in a
+    /// pod, :18080]
     #[arg(long, value_name = "HOST:PORT")]
-    addr: Option<String>,
-    /// Use no API server
+    addr: Option<Address>,
+    /// Use no API server [default: if SIM_K8S_POD_WATCH is false, or there is none]
     #[arg(long)]
     offline: bool,
     /// An inventory or a ClusterSpec: the nodes to serve offline, or else the hardware of the
-    /// Nodes with those names [default with --emulate: SIM_CLUSTER_SPEC]
+    /// Nodes with those names [default: with --emulate, SIM_CLUSTER_SPEC]
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
     /// Give each node of the ClusterSpec sysfs files, GPU tools and NVML [default: SIM_EMULATE]
@@ -93,7 +95,8 @@ impl Settings {
         let cluster = args.cluster.or(spec);
         ensure!(
             cluster.is_some() || emulation.is_none(),
-            "--emulate or SIM_EMULATE needs a ClusterSpec: give --cluster or SIM_CLUSTER_SPEC"
+            "--emulate or SIM_EMULATE needs a ClusterSpec: give --cluster or SIM_CLUSTER_SPEC, or \
+             run `kwatt cluster up --emulate`, which has one built in"
         );
         let state_dir = args.state_dir.or(variables.path("SIM_STATE_DIR"));
         let usual_runs_dir = match &emulation {
@@ -102,7 +105,7 @@ impl Settings {
         };
         let policy = variables.parse("SIM_POWER_POLICY", "none, static or queue-aware", word)?;
         Ok(Self {
-            address: Address::choose(args.addr.as_deref(), variables)?,
+            address: Address::choose(args.addr, variables)?,
             is_offline: variables.switch("SIM_K8S_POD_WATCH")? == Some(false) || args.offline,
             cluster,
             speed: args
@@ -135,7 +138,7 @@ fn emulation(
     if variables.switch("SIM_EMULATE")? != Some(true) && !args.emulate {
         ensure!(
             args.emulate_root.is_none() && !args.fuse,
-            "--emulate-root and --fuse need --emulate"
+            Misuse("--emulate-root and --fuse need --emulate")
         );
         return Ok(None);
     }

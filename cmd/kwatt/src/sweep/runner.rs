@@ -165,8 +165,7 @@ fn words<A: Args>(flags: &Flags<A>, entries: &[(&str, &Value)]) -> Result<Vec<St
 /// The program and the scripts that `--policy-command` names. Other files may be its output.
 fn policy_programs(recipe: &Recipe) -> Vec<PathBuf> {
     let command = recipe.run.iter().find_map(|word| word.strip_prefix("--policy-command="));
-    let words = command.unwrap_or_default().split_whitespace();
-    let paths = words.map(|word| PathBuf::from(word.trim_matches(['"', '\''])));
+    let paths = command.and_then(shlex::split).into_iter().flatten().map(PathBuf::from);
     let is_script =
         |path: &Path| path.extension().is_some_and(|it| SCRIPTS.iter().any(|s| it == *s));
     let programs = paths.enumerate().filter(|(at, path)| *at == 0 || is_script(path));
