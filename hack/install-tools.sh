@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Installs the programs that the tests run, or with `lint` those that check the sources, into
-# .tools/bin. A program that is already there, or on PATH, is left alone. The tests also get
-# .tools/bin/python, which has the libraries that users read results, runs and GPUs with.
+# Installs the programs that the tests run into .tools/bin; with `lint`, those that check the
+# sources, and with `chart`, Helm. A program that is already there, or on PATH, is left alone. The
+# tests also get .tools/bin/python, with the libraries that users read results, runs and GPUs with.
 set -euo pipefail
 
 tools="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools"
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
 
 install_python() {
   local installed="$tools/envs/python/installed.txt"
@@ -32,22 +34,56 @@ is_missing() {
   ! command -v "$1" >/dev/null && [[ ! -x "$tools/bin/$1" ]]
 }
 
-# For what conda-forge lacks: takes the program $1 out of the Debian or Ubuntu packages that follow.
-# They are only unpacked, which needs no root and starts no service.
-unpack_from_debian() {
-  local program=$1 prefix="$tools/envs/debian" downloads package
-  is_missing "$program" || return 0
-  echo "Unpacking $program into $tools" >&2
-  mkdir -p "$prefix" "$tools/bin"
-  downloads=$(mktemp -d)
-  if ! (cd "$downloads" && apt-get download -qq -o APT::Sandbox::User=root "${@:2}"); then
-    echo "Missing: $program. Put it on PATH or, on Debian or Ubuntu, run apt-get update." >&2
+# What only the system's packages can give. Without this, a test would say so after a long build.
+check_prerequisites() {
+  local entry missing=()
+  for entry in cc:build-essential "${CHROMIUM:-chromium}:chromium" fusermount3:fuse3 ip:iproute2 \
+    openssl:openssl; do
+    ! is_missing "${entry%:*}" || missing+=("${entry##*:}")
+  done
+  if [[ ! -x "$tools/bin/python" ]] &&
+    ! python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+    missing+=(python3-venv)
+  fi
+  if ((${#missing[@]} > 0)); then
+    echo "The tests need more programs. On Debian: apt install ${missing[*]}" >&2
+    echo "Python must be 3.10 or newer, and CHROMIUM may name Chrome instead." >&2
     exit 1
   fi
-  for package in "$downloads"/*.deb; do
-    dpkg -x "$package" "$prefix"
+}
+
+# With package lists of our own, since the system's may be absent or old, and only root renews them.
+apt=(-o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch" -o APT::Sandbox::User=root)
+
+# Older releases have promtool in the server's package.
+packages_of() {
+  case $1 in
+  promtool) apt-cache "${apt[@]}" pkgnames promtool | grep -x promtool || echo prometheus ;;
+  powercap-*) printf '%s\n' powercap-utils libpowercap0 ;;
+  *) echo "$1" ;;
+  esac
+}
+
+# For what conda-forge lacks: takes the program $1 out of Debian's or Ubuntu's packages. They are
+# only unpacked, which needs no root and starts no service.
+unpack_from_debian() {
+  local program=$1 prefix="$tools/envs/debian" package
+  is_missing "$program" || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "Missing: $program. Put it on PATH: it is installed only on Debian and Ubuntu." >&2
+    exit 1
+  fi
+  echo "Unpacking $program into $tools" >&2
+  if [[ ! -d "$scratch/lists" ]]; then
+    mkdir -p "$scratch/lists/partial"
+    # A source that fails may not be the one that is needed.
+    apt-get "${apt[@]}" update -qq || true
+  fi
+  mkdir -p "$prefix" "$tools/bin"
+  for package in $(packages_of "$program"); do
+    (cd "$scratch" && apt-get "${apt[@]}" download -qq "$package")
+    dpkg -x "$scratch/${package}_"*.deb "$prefix"
   done
-  rm -r "$downloads"
   cat >"$tools/bin/$program" <<'WRAPPER'
 #!/bin/sh
 usr="${0%/*}/../envs/debian/usr"
@@ -55,15 +91,6 @@ export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$usr/lib/$(uname -m
 exec "$usr/bin/${0##*/}" "$@"
 WRAPPER
   chmod +x "$tools/bin/$program"
-}
-
-# Older releases have promtool in the server's package.
-package_of_promtool() {
-  if apt-cache show promtool 2>/dev/null | grep '^Package:' >/dev/null; then
-    echo promtool
-  else
-    echo prometheus
-  fi
 }
 
 # Each entry is PROGRAM:PACKAGE.
@@ -78,22 +105,28 @@ case "$*" in
     kubectl:kubernetes-client
     helm:kubernetes-helm
     prometheus:prometheus
+    curl:curl
+    jq:jq
   )
+  check_prerequisites
   # evalys calls row_stack, which NumPy 2 has deprecated. pkg/nvml exports the functions of
   # this release of NVIDIA's header.
   install_python pandas pyarrow pyzmq evalys 'numpy<2.5' nvidia-ml-py opentelemetry-proto \
     nvidia-nvml-dev==13.5.79 schemathesis==4.32.5
-  unpack_from_debian promtool "$(package_of_promtool)"
-  unpack_from_debian prometheus-node-exporter prometheus-node-exporter
-  unpack_from_debian powercap-info powercap-utils libpowercap0
-  unpack_from_debian powercap-set powercap-utils libpowercap0
+  for program in promtool prometheus-node-exporter powercap-info powercap-set; do
+    unpack_from_debian "$program"
+  done
   ;;
 lint)
   group="lint"
   wanted=(shellcheck:shellcheck ruff:ruff mypy:mypy actionlint:actionlint helm:kubernetes-helm)
   ;;
+chart)
+  group="lint"
+  wanted=(helm:kubernetes-helm)
+  ;;
 *)
-  echo "usage: $0 [lint]" >&2
+  echo "usage: $0 [lint|chart]" >&2
   exit 2
   ;;
 esac
