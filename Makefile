@@ -1,4 +1,6 @@
-KWATT := $(or $(CARGO_TARGET_DIR),target)/release/kwatt
+PROFILE := release
+BUILT := $(or $(CARGO_TARGET_DIR),target)/$(PROFILE:dev=debug)
+KWATT := $(BUILT)/kwatt
 PYTHON := python3 -B
 KIND_CLUSTER ?= kwatt
 NEEDS_DATA = $(if $(DATA),,$(error give the folder of reference data: make $@ DATA=<folder>))
@@ -9,7 +11,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 .PHONY: build demo test lint bench conformance
 
 build:
-	cargo build --release --locked
+	cargo build --profile $(PROFILE) --locked
 
 demo: build
 	$(KWATT) demo
@@ -22,12 +24,29 @@ lint:
 	hack/install-tools.sh lint
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	shellcheck .ci/run hack/*.sh docs/examples/*.sh tests/standalone/*/*.sh
+	shellcheck .ci/run hack/*.sh $(wildcard docs/examples/*.sh tests/*/*.sh tests/*/*/*.sh)
 	actionlint .github/workflows/*.yaml
 	helm lint --strict --quiet charts/kwatt
 	ruff check .
 	ruff format --check .
 	mypy --strict --cache-dir target/mypy hack $(wildcard docs/examples/*.py tests/*/*.py)
+
+.PHONY: fuzz
+
+fuzz:
+	hack/fuzz.sh $(FLAGS)
+
+.PHONY: dist archive chart
+
+dist: archive chart
+
+archive:
+	hack/build-static.sh $(PROFILE)
+	hack/pack.sh $(KWATT) $(BUILT)/libnvidia_ml.so dist
+
+chart:
+	hack/install-tools.sh chart
+	helm package charts/kwatt --destination dist
 
 .PHONY: manifests kind-up kind-down
 
@@ -43,11 +62,12 @@ kind-down:
 
 bench: build
 	$(NEEDS_DATA)
-	$(MAKE) bench-emulate; missed=$$?; $(PYTHON) hack/bench.py $(KWATT) "$(DATA)" && exit $$missed
+	$(if $(ROWS),true,$(MAKE) bench-emulate); missed=$$?; \
+	$(PYTHON) hack/bench.py $(KWATT) "$(DATA)" $(ROWS) && exit $$missed
 
 .PHONY: bench-emulate bench-live
 bench-emulate: build
-	cargo build --release --locked --example replace_files
+	cargo build --profile $(PROFILE) --locked --example replace_files
 	$(PYTHON) hack/bench_emulate.py $(KWATT) $(FLAGS)
 
 bench-live: build

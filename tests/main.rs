@@ -7,6 +7,7 @@ mod calibrate;
 mod docs;
 mod emulate;
 mod harness;
+mod install;
 mod live;
 mod operator;
 mod scenario;

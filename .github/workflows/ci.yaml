@@ -33,6 +33,26 @@ jobs:
           # The runner comes with it, while Ubuntu's chromium is a snap that cannot read /tmp.
           CHROMIUM: google-chrome
 
+  dist:
+    name: Build the archive and the chart
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: azure/setup-helm@v4
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - run: make dist
+      - name: Run the demo from the archive
+        working-directory: ${{ runner.temp }}
+        run: |
+          tar -xzf "$GITHUB_WORKSPACE"/dist/*.tar.gz --strip-components 1
+          bin/kwatt demo
+
   kind:
     name: Install into kind
     runs-on: ubuntu-24.04

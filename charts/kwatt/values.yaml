@@ -1,4 +1,4 @@
-# docs/install.md explains these values, and values.schema.json checks them.
+# docs/reference/chart.md explains these values, and values.schema.json checks them.
 
 image:
   # No registry has this image: build it from the Dockerfile.

@@ -14,6 +14,8 @@ use super::harness::{
 };
 
 const ACCOUNT: &str = "system:serviceaccount:sim:kwatt";
+/// What `helm package` writes.
+const PACKAGE: &str = concat!("kwatt-", env!("CARGO_PKG_VERSION"), ".tgz");
 /// The name under which the test's kwatt runs.
 const POD: &str = "kwatt-0";
 /// Text that a template could mistake for YAML, or for more template.
@@ -110,8 +112,9 @@ fn bad_values_are_refused_by_name() {
 }
 
 #[test]
-fn the_chart_installs_a_working_cluster() {
+fn the_packaged_chart_installs_a_working_cluster() {
     let lab = Lab::up("--bare", &[], &[]);
+    outcome(lab.tool("helm").arg("package").arg(in_repository("charts/kwatt"))).unwrap();
     helm(&lab, "install --create-namespace", json!({}));
     the_pod_is_locked_down_and_its_account_limited(&lab);
 
@@ -136,12 +139,12 @@ fn the_chart_installs_a_working_cluster() {
     the_plain_manifests_can_replace_the_release(&lab);
 }
 
-/// Runs `helm install` or `helm upgrade` for the release `sim` in the namespace `sim`.
+/// Runs `helm install` or `helm upgrade` of the package, for the release `sim` in the namespace `sim`.
 #[track_caller]
 fn helm(lab: &Lab, command: &str, values: Value) {
     fs::write(lab.path("values.json"), values.to_string()).unwrap();
     let mut helm = lab.tool("helm");
-    helm.args(command.split(' ')).arg("sim").arg(in_repository("charts/kwatt"));
+    helm.args(command.split(' ')).args(["sim", PACKAGE]);
     outcome(helm.args(["--namespace=sim", "--values=values.json"])).unwrap();
 }
 
