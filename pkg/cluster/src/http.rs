@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ureq::Agent;
+use kwatt_http::{Client, Reply};
 
 /// How long one question may take, here and to the API server.
 pub(crate) const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
@@ -10,10 +10,8 @@ pub(crate) const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 /// The body of a successful answer, or else what is wrong.
 pub(crate) async fn get(url: String) -> Result<String, String> {
     let ask = move || {
-        let config = Agent::config_builder().proxy(None).timeout_global(Some(TIME_TO_ANSWER));
-        let reply = config.build().new_agent().get(&url).call();
-        let body = reply.and_then(|mut reply| reply.body_mut().read_to_string());
-        body.map_err(|error| format!("{url}: {error}"))
+        let body = Client::new(TIME_TO_ANSWER).get(&url).and_then(Reply::accepted);
+        body.map(|body| String::from_utf8_lossy(&body).into_owned()).map_err(|it| it.to_string())
     };
     tokio::task::spawn_blocking(ask).await.map_err(|error| error.to_string())?
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use ureq::http::Uri;
+use kwatt_http::Uri;
 
 use crate::Fleet;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use futures_util::future::select_all;
 use kube::{Api, ResourceExt};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
@@ -224,14 +225,9 @@ fn all_of(found: usize, wanted: usize, are: &str) -> Result<(), String> {
 
 /// Catches the signals from this call on, although the future is first polled later.
 fn interruption() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let catch = |number| signal(SignalKind::from_raw(number));
+    let mut caught: Vec<_> = kwatt_signals::stopping().map(catch).collect::<Result<_, _>>()?;
     Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
+        select_all(caught.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     })
 }

@@ -50,6 +50,6 @@ pub struct Tools {
 /// Inside a run folder, what has happened. No run begins without it.
 pub const LOG: &str = "scenario.log";
 /// Inside a variant's folder, kwatt's own result files.
-pub const RESULTS: &str = "results";
+const RESULTS: &str = "results";
 /// Inside a variant's folder, the last status of its run.
 const STATUS: &str = "run-status.json";

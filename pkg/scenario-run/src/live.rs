@@ -3,7 +3,6 @@
 mod caps;
 mod follow;
 mod given;
-mod http;
 mod joulie;
 mod kubernetes;
 mod own;
@@ -15,6 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use kwatt_formats::text::{Lines, Source};
 use kwatt_live::{RunPhase, RunStatus, Runs};
 use kwatt_model::Tier;
 use kwatt_scenario::{JoulieState, Mode, Moment, Objects, Policy, Reason};
@@ -30,6 +30,8 @@ use simulator::Simulator;
 
 /// For what a control plane does within seconds, unless its machine is very busy.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Longer than kwatt waits for the end of a run and for its clean-up, together.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(90);
 
 /// A cluster that is as the variant wants it.
 struct Cluster<'a> {
@@ -151,9 +153,10 @@ impl Cluster<'_> {
 }
 
 fn namespaces_in(trace: &Path) -> Result<BTreeSet<String>> {
-    let text = kwatt_formats::text::read_to_string(trace)?;
-    let records = text.lines().filter_map(|line| serde_json::from_str::<Json>(line).ok());
-    let of =
-        |record: Json| record["namespace"].as_str().filter(|it| !it.is_empty()).map(Into::into);
-    Ok(records.filter_map(of).collect())
+    let (mut lines, mut names) = (Lines::open(&Source::new(trace)?)?, BTreeSet::new());
+    while lines.advance_past_blanks()? {
+        let record: Json = serde_json::from_slice(lines.line()).unwrap_or_default();
+        names.extend(record["namespace"].as_str().filter(|it| !it.is_empty()).map(Into::into));
+    }
+    Ok(names)
 }

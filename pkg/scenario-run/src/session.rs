@@ -14,7 +14,6 @@ use jiff::Timestamp;
 use kwatt_live::{Clock, RunStatus};
 use kwatt_model::Span;
 use kwatt_scenario::{End, JoulieState, Mode, PlannedVariant, Reason, Valid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::{LOG, STATUS, Stage, live, standalone};
 
@@ -38,13 +37,13 @@ pub(crate) struct Attempt<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// Begins `scenario.log` in the run folder, and takes over SIGINT, SIGTERM and SIGHUP for good.
+    /// Begins `scenario.log` in the run folder, and takes over the stopping signals for good.
     pub fn begin(valid: &'a Valid, out: &Path) -> Result<Self> {
         let path = out.join(LOG);
         let log = File::create_new(&path);
         let log = log.with_context(|| format!("cannot write {}", path.display()))?;
         let is_interrupted = Arc::<AtomicBool>::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for signal in kwatt_signals::stopping() {
             signal_hook::flag::register(signal, is_interrupted.clone())
                 .context("cannot listen for signals")?;
         }

@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use kwatt_formats::excerpt;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use kwatt_http::{Client, Method, StatusCode, escaped};
 use serde_json::Value;
-use ureq::Agent;
-use ureq::http::{Method, Request, StatusCode};
 
-use super::error::{Result, SweepError};
+use super::error::Result;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(30);
 
@@ -31,18 +28,12 @@ pub(super) struct Emulator<'a> {
     endpoint: &'a Endpoint,
     /// As it is in a path.
     node: String,
-    agent: Agent,
+    client: Client,
 }
 
 impl<'a> Emulator<'a> {
     pub(super) fn new(endpoint: &'a Endpoint, node: &str) -> Self {
-        const RESERVED: percent_encoding::AsciiSet = NON_ALPHANUMERIC.remove(b'-').remove(b'.');
-        let config = Agent::config_builder()
-            .proxy(None)
-            .http_status_as_error(false)
-            .timeout_global(Some(TIME_TO_ANSWER));
-        let node = utf8_percent_encode(node, &RESERVED).to_string();
-        Self { endpoint, node, agent: config.build().new_agent() }
+        Self { endpoint, node: escaped(node).to_string(), client: Client::new(TIME_TO_ANSWER) }
     }
 
     /// The load that an earlier request has set, if any has.
@@ -74,26 +65,11 @@ impl<'a> Emulator<'a> {
 
     fn send(&self, method: Method, route: &str, body: String) -> Result<Value> {
         let url = format!("{}{route}", self.endpoint.url.trim_end_matches('/'));
-        let failure =
-            |problem| SweepError::Emulator { request: format!("{method} {url}"), problem };
-        let mut request = Request::builder().method(&method).uri(&url);
-        if let Some(token) = &self.endpoint.token {
-            request = request.header("authorization", format!("Bearer {token}"));
+        let request = kwatt_http::request(method, &url, self.endpoint.token.as_deref(), body.into());
+        let reply = self.client.send(request?)?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            return Err(reply.refusal("set SIM_API_TOKEN to the emulator's token").into());
         }
-        let exchange = || {
-            let mut reply = self.agent.run(request.body(body)?)?;
-            Ok::<_, ureq::Error>((reply.status(), reply.body_mut().read_to_string()?))
-        };
-        let (status, text) = exchange().map_err(|error| failure(error.to_string()))?;
-        match (status, serde_json::from_str::<Value>(&text)) {
-            (StatusCode::OK, Ok(answer)) => Ok(answer),
-            (StatusCode::UNAUTHORIZED, _) => {
-                Err(failure(format!("{status}: set SIM_API_TOKEN to the emulator's token")))
-            }
-            (_, answer) => {
-                let stated = answer.as_ref().ok().and_then(|it| it["error"].as_str());
-                Err(failure(format!("{status}: {}", excerpt(stated.unwrap_or(text.trim())))))
-            }
-        }
+        Ok(reply.json()?)
     }
 }

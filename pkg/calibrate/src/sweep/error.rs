@@ -20,8 +20,8 @@ pub enum SweepError {
     NotRestored { path: PathBuf, text: String, cause: io::Error },
     #[error("cannot run a load on CPU {cpu}: {cause}")]
     NoLoad { cpu: u32, cause: io::Error },
-    #[error("{request}: {problem}")]
-    Emulator { request: String, problem: String },
+    #[error(transparent)]
+    Emulator(#[from] kwatt_http::Error),
     #[error("{0} stands still: is it a file of the emulator that the URL names?")]
     StandsStill(PathBuf),
     #[error("the emulator's ticks leave no time to read the counters: raise SIM_EMULATE_TICK")]

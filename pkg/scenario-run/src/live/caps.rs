@@ -1,12 +1,12 @@
 //! A variant's caps on a cluster that was started without them.
 
 use anyhow::{Context, Result, ensure};
+use kwatt_http::escaped;
 use kwatt_model::Watts;
 use kwatt_scenario::Policy;
 use serde_json::json;
 
 use super::Simulator;
-use super::http::escaped;
 use crate::session::Attempt;
 
 /// One kind of cap, as the routes name it.

@@ -3,10 +3,10 @@
 
 use anyhow::{Result, bail, ensure};
 use kwatt_formats::text::read_to_string;
+use kwatt_http::escaped;
 use kwatt_scenario::{Isolation, Objects, Reason};
 
 use super::caps::Caps;
-use super::http::escaped;
 use super::joulie::Release;
 use super::kubernetes::{Kubernetes, identity, items};
 use super::{Cluster, Simulator};

@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use kwatt_http::{Reply, Request, StatusCode, describe, escaped};
 use kwatt_model::keys;
 use kwatt_scenario::Objects;
 use kwatt_workload::{RUN_LABEL, run_label};
 use serde_json::{Value as Json, json};
 use tokio::runtime::Runtime;
-use ureq::http::{Request, StatusCode};
 
-use super::http::{Reply, TIME_TO_ANSWER, describe, escaped};
+use super::TIME_TO_ANSWER;
 
 pub(super) struct Kubernetes {
     client: Client,
@@ -57,7 +57,7 @@ impl Kubernetes {
     /// The object or the list at `path`, unless there is none.
     pub(super) fn find(&self, path: &str) -> Result<Option<Json>> {
         let reply = self.get(path)?;
-        (reply.status != StatusCode::NOT_FOUND).then(|| reply.json()).transpose()
+        Ok((reply.status != StatusCode::NOT_FOUND).then(|| reply.json()).transpose()?)
     }
 
     /// All objects of a kind, unless the cluster does not know the kind.
@@ -85,7 +85,8 @@ impl Kubernetes {
         let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
         let request =
             Request::post("/api/v1/namespaces").header("Content-Type", "application/json");
-        self.send(request.body(object.to_string().into())?)?.accepted().map(drop)
+        self.send(request.body(object.to_string().into())?)?.accepted()?;
+Ok(())
     }
 
     /// Whether the Job controller has yet to call any Job of this run complete or failed.

@@ -9,12 +9,12 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use kwatt_http::{Client, Reply, Uri, escaped};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
-use ureq::http::{Request, Uri};
 
+use super::TIME_TO_ANSWER;
 use super::follow::{RunClock, real_now};
-use super::http::{self, Reply, escaped};
 use crate::Tools;
 use crate::session::Attempt;
 
@@ -134,9 +134,9 @@ impl Prometheus {
         Ok(answer["data"]["result"][0]["value"][1].as_str().and_then(|time| time.parse().ok()))
     }
 
-    fn ask(&self, route: &str, query: &str, more: &str) -> Result<Reply> {
+    fn ask(&self, route: &str, query: &str, more: &str) -> Result<Reply, kwatt_http::Error> {
         let url = format!("{}/api/v1/{route}?query={}{more}", self.url, escaped(query));
-        http::send(Request::get(url).body(Vec::new())?)
+        Client::new(TIME_TO_ANSWER).get(&url)
     }
 }
 

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use kwatt_http::{Client, Method, Reply, StatusCode, escaped};
 use kwatt_live::{Engine, RunOptions, RunStatus};
 use serde_json::{Value as Json, json};
-use ureq::http::{Method, Request, StatusCode};
 
-use super::http::{self, Reply, escaped};
+use super::TIME_TO_ANSWER;
 use super::kubernetes::{Kubernetes, identity, items};
 
 pub(super) struct Simulator<'a> {
@@ -83,7 +83,7 @@ impl<'a> Simulator<'a> {
     }
 
     pub(super) fn file(&self, id: &str, name: &str) -> Result<Vec<u8>> {
-        self.get(&format!("/sim/v1/runs/{}/files/{name}", escaped(id)))?.accepted()
+        Ok(self.get(&format!("/sim/v1/runs/{}/files/{name}", escaped(id)))?.accepted()?)
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Reply> {
@@ -91,18 +91,14 @@ impl<'a> Simulator<'a> {
     }
 
     pub(super) fn post(&self, path: &str, body: &Json) -> Result<Json> {
-        self.send(Method::POST, path, body.to_string().into())?.json()
+        Ok(self.send(Method::POST, path, body.to_string().into())?.json()?)
     }
 
     fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Reply> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.base));
-        if let Some(token) = self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        let request = request.body(body).with_context(|| format!("cannot ask {}", self.base))?;
-        let reply = match self.proxy {
+        let request = kwatt_http::request(method, &format!("{}{path}", self.base), self.token, body)?;
+let reply = match self.proxy {
             Some(kubernetes) => kubernetes.send(request)?,
-            None => http::send(request)?,
+            None => Client::new(TIME_TO_ANSWER).send(request)?,
         };
         ensure!(
             reply.status != StatusCode::UNAUTHORIZED,
