@@ -2,6 +2,10 @@
 
 use kwatt_telemetry::otlp::{Instrument, Number, Shape};
 
+/// The attribute of a resource that holds [`FORMAT`].
+pub(crate) const FORMAT_KEY: &str = "kwatt.format";
+pub(crate) const FORMAT: &str = "kwatt.calibration/v1";
+
 pub(crate) const SETPOINT: Instrument = Instrument::new(
     "joulie.calibration.setpoint",
     "{setpoint}",

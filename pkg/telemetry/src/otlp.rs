@@ -1,10 +1,11 @@
-//! OTLP/JSON, for every document that kwatt exports.
+//! OTLP/JSON, for every document that kwatt exports, and the way to [`read`] one.
 //!
 //! A document is written to bytes one resource at a time, so a large cluster never exists as a
 //! tree. JSON here follows protobuf's mapping: 64-bit integers are strings, and enums are numbers.
 
 mod logs;
 mod metrics;
+pub mod read;
 mod resource;
 
 use std::fmt::Display;

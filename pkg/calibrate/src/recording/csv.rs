@@ -4,9 +4,10 @@ use kwatt_formats::InputError;
 use kwatt_formats::table::{Column, Precision, Table};
 use kwatt_formats::text::{Lines, Source};
 use kwatt_model::Time;
+use kwatt_telemetry::otlp::read::time_at;
 
 use super::Recording;
-use super::point::{Point, time_at};
+use super::point::Point;
 use super::series::Sample;
 use crate::names::{
     CLASS, CPU_MODE, CPU_NUMBER, GPU_TASK, ID, KNOB, LIMIT_STATE, LIMIT_TYPE, MEMORY_INTENSITY,

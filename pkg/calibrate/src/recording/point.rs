@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use kwatt_formats::excerpt;
-use kwatt_model::{GpuClass, Span, Time};
+use kwatt_model::{GpuClass, Time};
 
 use super::series::Sample;
 use super::{Recording, Setpoint};
@@ -42,10 +42,7 @@ pub(super) struct Point<'a> {
     pub(super) sample: Sample,
 }
 
-/// Counted from the Unix epoch.
-pub(super) fn time_at(nanos: u64) -> Time {
-    Time::at(Span::from_micros((nanos / 1_000).cast_signed()))
-}
+
 
 impl Point<'_> {
     /// Empty if it is absent.
@@ -96,6 +93,8 @@ impl Point<'_> {
         let (value, class) = (self.sample.value, self.attribute(CLASS));
         if matches!(knob, Knob::CpuLoad | Knob::GpuLoad) {
             check_share(knob.name(), value)?;
+        } else if !value.is_finite() {
+            return Err(format!("{} is {value}, expected a finite number", excerpt(knob.name())));
         }
         if knob == Knob::GpuLoad && !class.is_empty() && GpuClass::named(class).is_none() {
             let classes = GpuClass::ALL.map(GpuClass::name).join(" or ");

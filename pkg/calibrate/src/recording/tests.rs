@@ -89,3 +89,17 @@ fn a_bad_point_is_named_with_its_line() {
     let error = read(&format!("{whole}{}", &whole[..40]), None).unwrap_err();
     assert!(error.starts_with("f:2: bad OTLP JSON") && error.ends_with("at column 40"), "{error}");
 }
+
+#[test]
+fn what_is_not_finite_is_refused_in_otlp_too() {
+    let knob = json!([{"key": "joulie.calibration.knob", "value": {"stringValue": "fan"}}]);
+    for name in ["hw.host.power", "joulie.calibration.setpoint"] {
+        for value in ["NaN", "Infinity"] {
+            let point = json!({"attributes": knob, "timeUnixNano": "1", "asDouble": value});
+            let metrics = json!([{"name": name, "gauge": {"dataPoints": [point]}}]);
+            let line = json!({"resourceMetrics": [{"scopeMetrics": [{"metrics": metrics}]}]});
+            let error = read(&line.to_string(), None).unwrap_err();
+            assert!(error.starts_with("f:1: ") && error.contains("a finite number"), "{error}");
+        }
+    }
+}

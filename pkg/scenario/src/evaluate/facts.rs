@@ -6,9 +6,10 @@ use std::path::Path;
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Text, Time};
 use kwatt_telemetry::otlp::NODE_NAME;
+use kwatt_telemetry::otlp::read::{Attributes, Metric};
 
 use super::job::Job;
-use super::otlp::{self, Attributes, Metric, Point};
+use super::otlp;
 use super::sample::Sample;
 use crate::file::assertion::{Filter, HwType, Latency, Scope, Stall};
 use crate::file::field::Words;
@@ -77,9 +78,9 @@ impl Facts {
     fn add_metrics(&mut self, path: &Path) -> Result<(), InputError> {
         otlp::each_export(path, |metrics| {
             let mut readings = BTreeMap::new();
-            for point in otlp::points(&metrics, ENERGY) {
+            for (point, joules) in otlp::points(&metrics, ENERGY) {
                 let node = point.attributes.text(NODE_NAME).unwrap_or_default();
-                readings.entry(node).or_insert((point.time, 0.0)).1 += point.value();
+                readings.entry(node).or_insert((point.time, 0.0)).1 += joules;
             }
             for (node, reading) in readings {
                 self.meters
@@ -141,8 +142,8 @@ impl Facts {
     }
 
     fn sum(&self, metric: &str, counts: impl Fn(&Attributes) -> bool) -> Option<f64> {
-        let points = otlp::points(&self.last_export, metric).filter(|it| counts(&it.attributes));
-        points.map(Point::value).reduce(|sum, value| sum + value)
+        let points = otlp::points(&self.last_export, metric).filter(|(it, _)| counts(&it.attributes));
+        points.map(|(_, value)| value).reduce(|sum, value| sum + value)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use kwatt_model::{Demand, Span, Text, Time};
 use kwatt_telemetry::otlp::NODE_NAME;
+use kwatt_telemetry::otlp::read::Event;
 
-use super::otlp::Event;
 use crate::file::assertion::{Filter, Latency};
 use crate::file::jobs::Class;
 use crate::folder::harness::SCHEDULABLE_CLASS;

@@ -6,9 +6,10 @@ use kwatt_formats::InputError;
 use kwatt_model::names::counted;
 use kwatt_model::{Span, Text, Time};
 use kwatt_telemetry::otlp::NODE_NAME;
+use kwatt_telemetry::otlp::read::Point;
 
 use super::observe::Observer;
-use super::otlp::{self, Point};
+use super::otlp;
 use super::sample::Sample;
 use super::verdict::{Observation, no_data};
 use crate::file::assertion::TwinPower;
@@ -29,11 +30,11 @@ impl Observer<'_> {
         }
         let text = |point: &Point, key| Text::from(point.attributes.text(key).unwrap_or_default());
         otlp::each_export(&path, |metrics| {
-            for point in otlp::points(&metrics, TWIN_POWER) {
+            for (point, watts) in otlp::points(&metrics, TWIN_POWER) {
                 let series = samples.watts.entry(text(point, NODE_NAME)).or_default();
-                series.push((point.time, point.value()));
+                series.push((point.time, watts));
             }
-            for point in otlp::points(&metrics, TWIN_CLASS).filter(|it| it.value() > 0.0) {
+            for (point, _) in otlp::points(&metrics, TWIN_CLASS).filter(|it| it.1 > 0.0) {
                 let series = samples.classes.entry(text(point, NODE_NAME)).or_default();
                 series.push((point.time, text(point, SCHEDULABLE_CLASS)));
             }

@@ -197,6 +197,9 @@ fn a_damaged_file_is_named() {
     let metrics = lab.read("out/otlp/simulator.metrics.jsonl");
     lab.write("out/otlp/simulator.metrics.jsonl", metrics.lines().next().unwrap());
     assert!(error(&lab).ends_with("its last line is from before the end of the run"));
+    let spoilt = metrics.replacen(r#""asInt":"#, r#""asDouble":"NaN","was":"#, 1);
+    lab.write("out/otlp/simulator.metrics.jsonl", &spoilt);
+    assert!(error(&lab).ends_with("has a value that is not finite"), "{}", error(&lab));
     lab.write("out/variant.json", r#"{"schema": "kwatt.scenario.folder/v2"}"#);
     assert!(error(&lab).ends_with("expected kwatt.scenario.folder/v1"));
     assert!(
