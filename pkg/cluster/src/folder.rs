@@ -10,6 +10,7 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use kwatt_formats::stored::check_format;
 use kwatt_tree::{Mount, Root};
 use serde::{Deserialize, Serialize};
 
@@ -17,14 +18,15 @@ use crate::error::{During, if_found};
 use crate::process::{self, Launch, Process};
 use crate::{Component, Error, Result};
 
+const FORMAT: &str = "kwatt.cluster/v1";
 const START_MARK: &str = "--- started by kwatt cluster ---";
 const TAIL_LINES: usize = 15;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
+format: String,
     pub(crate) entries: BTreeMap<Component, Entry>,
     /// Whether the nodes are emulated.
-    #[serde(default)]
     has_trees: bool,
 }
 
@@ -118,8 +120,8 @@ impl Folder {
 
     /// Makes it ready for a new cluster, clearing away one that has died.
     pub(crate) fn claim(&self, has_trees: bool) -> Result<Record> {
-        let earlier = self.read_record()?.unwrap_or_default();
-        if earlier.entries.values().any(|entry| entry.process.is_running()) {
+        let earlier = self.read_record()?.map(|record| record.entries).unwrap_or_default();
+if earlier.values().any(|entry| entry.process.is_running()) {
             return Err(Error::AlreadyUp(self.root.clone()));
         }
         self.dismantle()?;
@@ -133,7 +135,7 @@ impl Folder {
             .mode(0o700)
             .create(self.private())
             .during_on("create", &self.private())?;
-        let record = Record { entries: BTreeMap::new(), has_trees };
+        let record = Record { format: FORMAT.into(), entries: BTreeMap::new(), has_trees };
         self.write_record(&record).map(|()| record)
     }
 
@@ -167,8 +169,9 @@ impl Folder {
 
     fn read_record(&self) -> Result<Option<Record>> {
         let file = self.record();
-        let text = if_found(fs::read_to_string(&file)).during_on("read", &file)?;
-        text.map(|text| serde_json::from_str(&text)).transpose().during_on("read", &file)
+        let Some(json) = if_found(fs::read(&file)).during_on("read", &file)? else { return Ok(None) };
+check_format(&file, &json, FORMAT)?;
+serde_json::from_slice(&json).during_on("read", &file)
     }
 
     pub(crate) fn write_record(&self, record: &Record) -> Result<()> {

@@ -116,6 +116,7 @@ impl Controller {
         let standing = match self.runs.status(Some(&run_id(&run))).await {
             Ok(started) => Standing::Started(started),
             Err(RunError::NotFound) => self.start(&mut run, pass.is_turn_taken).await?,
+            Err(RunError::Invalid(error)) => Standing::Refused(Finding::new("NoResults", error)),
             Err(error) => return Err(error.into()),
         };
         let (new, warning) = standing.status(&run);
@@ -167,7 +168,7 @@ impl Controller {
         }
         let id = run_id(run);
         match self.runs.finish(Some(&id)).await {
-            Ok(_) | Err(RunError::NotFound) => self.runs.clean_up(&id).await?,
+            Ok(_) | Err(RunError::NotFound | RunError::Invalid(_)) => self.runs.clean_up(&id).await?,
             Err(error) => return Err(error.into()),
         }
         self.set_finalizer(run, false).await?;

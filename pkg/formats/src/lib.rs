@@ -14,6 +14,7 @@ pub mod quantity;
 pub mod run_times;
 pub mod selector;
 pub mod series;
+pub mod stored;
 pub mod table;
 pub mod text;
 pub mod trace;

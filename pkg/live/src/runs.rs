@@ -1,5 +1,6 @@
 //! Starting, watching and finishing runs, one at a time. Each has a folder of its own.
 
+mod files;
 mod load;
 mod rehearsal;
 mod results;
@@ -20,7 +21,7 @@ use tokio::sync::Mutex;
 use crate::{Handle, Saved, Site, Stopped};
 use load::Loaded;
 pub use rehearsal::Rehearsal;
-use scribe::{STATUS_FILE, Scribe, StoredStatus};
+use scribe::Scribe;
 pub use status::{RunPhase, RunStatus};
 
 const DEFAULT_TRACE: &str = "trace.jsonl";
@@ -54,7 +55,7 @@ pub enum TraceSource {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {
-    /// The id, an option or the trace is bad.
+    /// The id, an option, the trace or a stored status is bad.
     #[error(transparent)]
     Invalid(#[from] InputError),
     /// Another run is active.
@@ -111,6 +112,12 @@ impl Runs {
         let (variables, starting) = (variables.clone(), Mutex::new(()));
         let shared = Shared { folder, variables, scribe, metrics_interval, starting };
         Ok(Self { site, shared: Arc::new(shared) })
+    }
+
+    /// The name of the power policy, and the speed, that all runs here have.
+    pub fn conditions(&self) -> (&'static str, f64) {
+        let Scribe { settings, speed, .. } = &self.shared.scribe;
+        (settings.policy.name(), speed.unwrap_or(1.0))
     }
 
     /// Makes a new `site` carry on from `saved`, with its run if it had one.
@@ -211,14 +218,7 @@ impl Runs {
                 Ok(self.located(status))
             }
             (_, None) => Err(RunError::NotFound),
-            (_, Some(id)) => {
-                let json =
-                    tokio::fs::read(load::folder_of(&self.shared.folder, id)?.join(STATUS_FILE))
-                        .await;
-                let stored =
-                    json.ok().and_then(|json| serde_json::from_slice::<StoredStatus>(&json).ok());
-                stored.map(|stored| stored.status).ok_or(RunError::NotFound)
-            }
+            (_, Some(id)) => RunStatus::stored(&load::folder_of(&self.shared.folder, id)?).await,
         }
     }
 

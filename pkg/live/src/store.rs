@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use kwatt_engine::Ledger;
 use kwatt_formats::InputError;
+use kwatt_formats::stored::check_format;
 use kwatt_model::{Joules, Text, Time};
 use kwatt_report::replace_file;
+use kwatt_telemetry::Trouble;
 use kwatt_workload::Progress;
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +57,7 @@ struct Document<S> {
 pub struct Store {
     path: PathBuf,
     identity: String,
-    is_failing: bool,
+    trouble: Trouble,
     _lock: File,
 }
 
@@ -87,8 +89,8 @@ impl Store {
         let path = folder.join("state.json");
         let document = read(&path)?;
         let identity = document.as_ref().map_or(identity, |document| document.identity.clone());
-        Ok((
-            Self { path, identity, is_failing: false, _lock: lock },
+        let action = format!("save {}, so a restart would lose progress", path.display());
+Ok((Self { path, identity, trouble: Trouble::with(action), _lock: lock },
             document.map(|document| document.site),
         ))
     }
@@ -102,14 +104,7 @@ impl Store {
     pub(crate) fn write(&mut self, site: &Saved) {
         let document = Document { format: FORMAT.into(), identity: self.identity.clone(), site };
         let json = serde_json::to_vec(&document).map_err(io::Error::from);
-        let outcome = json.and_then(|json| replace_file(&self.path, &json));
-        if let (Err(error), false) = (&outcome, self.is_failing) {
-            tracing::warn!(
-                "cannot save {}, so a restart would lose progress: {error}",
-                self.path.display()
-            );
-        }
-        self.is_failing = outcome.is_err();
+        self.trouble.note(json.and_then(|json| replace_file(&self.path, &json)));
     }
 }
 
@@ -124,11 +119,7 @@ fn read(path: &Path) -> Result<Option<Document<Saved>>, InputError> {
             format_args!("is damaged ({error}); move it away to start afresh"),
         )
     };
-    let Document::<serde::de::IgnoredAny> { format, .. } =
-        serde_json::from_slice(&json).map_err(damaged)?;
-    if format != FORMAT {
-        return Err(InputError::field(path.display(), "format", &format, FORMAT));
-    }
+    check_format(path, &json, FORMAT)?;
     serde_json::from_slice(&json).map_err(damaged)
 }
 

@@ -20,8 +20,8 @@ mod verdict;
 use std::path::Path;
 
 use kwatt_formats::InputError;
+use kwatt_formats::stored::check_format;
 use kwatt_formats::text::read_to_string;
-use serde_json::Value as Json;
 
 use crate::folder::{
     EFFECTIVE, END, IDENTITY, Identity, SUMMARY, damaged, read_json, write, write_json,
@@ -163,12 +163,9 @@ fn publish(dir: &Path, summary: &Summary, variants: &[Summary]) -> Result<(), In
 
 fn read_identity(dir: &Path) -> Result<Identity, InputError> {
     let path = dir.join(IDENTITY);
-    let document: Json = read_json(&path)?;
-    let schema = document["schema"].as_str().unwrap_or_default();
-    if schema != Identity::SCHEMA {
-        return Err(InputError::field(path.display(), "schema", schema, Identity::SCHEMA));
-    }
-    serde_json::from_value(document).map_err(|error| damaged(&path, error))
+    let json = read_to_string(&path)?;
+check_format(&path, json.as_bytes(), Identity::SCHEMA)?;
+serde_json::from_str(&json).map_err(|error| damaged(&path, error))
 }
 
 fn read_scenario(dir: &Path) -> Result<Scenario, InputError> {

@@ -1,11 +1,20 @@
 //! A run in a few figures.
 
+use std::io;
+use std::path::Path;
+
+use kwatt_formats::stored::check_format;
 use kwatt_model::Span;
+use kwatt_report::replace_file;
 use kwatt_workload::JobTally;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::RunError;
 use crate::{Site, timestamp};
+
+pub(super) const STATUS_FILE: &str = "status.json";
+const FORMAT: &str = "kwatt.run-status/v1";
 
 /// Where a run is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -51,6 +60,14 @@ pub struct RunStatus {
     pub error: Option<String>,
 }
 
+/// A run's last status, as it is kept in its folder.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: String,
+    #[serde(flatten)]
+    status: RunStatus,
+}
+
 impl RunStatus {
     /// The status of the site's run, with `results` left empty.
     pub fn of(site: &mut Site) -> Option<Self> {
@@ -78,7 +95,42 @@ impl RunStatus {
         })
     }
 
+    pub(super) fn store(self, folder: &Path) -> io::Result<()> {
+        let json = serde_json::to_vec_pretty(&Stored { format: FORMAT.into(), status: self })?;
+        replace_file(&folder.join(STATUS_FILE), &json)
+    }
+
+    /// That of the run which has ended in `folder`.
+    pub(super) async fn stored(folder: &Path) -> Result<Self, RunError> {
+        let path = folder.join(STATUS_FILE);
+        let json = tokio::fs::read(&path).await.map_err(|_| RunError::NotFound)?;
+        check_format(&path, &json, FORMAT)?;
+        serde_json::from_slice(&json).map(|it: Stored| it.status).map_err(|_| RunError::NotFound)
+    }
+
     pub(super) fn final_phase(jobs: JobTally) -> RunPhase {
         if jobs.incomplete > 0 { RunPhase::Aborted } else { RunPhase::Finished }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("../../../../tests/data/stored/scenario/results/status.json");
+
+    #[tokio::test]
+    async fn a_status_of_the_first_format_opens_and_a_later_one_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = async |text: &str| {
+            std::fs::write(folder.path().join(STATUS_FILE), text).unwrap();
+            RunStatus::stored(folder.path()).await
+        };
+        let status = read(SAMPLE).await.unwrap();
+        assert_eq!((status.phase, status.jobs.completed), (RunPhase::Finished, 1));
+        assert_eq!(status.elapsed_seconds, 20.0);
+
+        let error = read(&SAMPLE.replace("/v1", "/v2")).await.unwrap_err().to_string();
+        assert!(error.ends_with(r#""kwatt.run-status/v2", expected kwatt.run-status/v1"#), "{error}");
     }
 }
