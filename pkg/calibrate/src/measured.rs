@@ -20,6 +20,9 @@ use crate::{Base, Fit};
 use readings::Readings;
 use segments::Segment;
 
+/// Each is held out in turn, so the time of a fit grows with their square.
+const MOST_SEGMENTS: usize = 5_000;
+
 /// How to read a sweep file.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SweepFile<'a> {
@@ -53,7 +56,12 @@ pub fn fit_sweep(source: &Source, base: &Base, file: SweepFile<'_>) -> Result<Fi
         let problem = "has no joulie.calibration.setpoint, so it has no segments to fit";
         return Err(InputError::new(source, problem));
     }
-    let origin = match recording.node.as_str() {
+    if evidence.segments.len() > MOST_SEGMENTS {
+let found = evidence.segments.len();
+let problem = format!("has {found} segments, expected at most {MOST_SEGMENTS}");
+return Err(InputError::new(source, problem));
+}
+let origin = match recording.node.as_str() {
         "" => format!("the sweep {source}"),
         node => format!("the sweep {source} of node {node}"),
     };

@@ -23,6 +23,8 @@ pub use variant::{Extender, Joulie, Kwatt, Policy, Variant};
 pub use workload::Workload;
 
 const LONGEST_DURATION: Span = Span::from_secs(6 * 3_600);
+/// A run that cannot finish is looked at for stalls until its deadline.
+const LONGEST_DRAIN: Span = Span::from_secs(30 * 86_400);
 const MOST_VARIANTS: usize = 4;
 const CAPTURE_PREFIX: &str = "joulie.capture.";
 
@@ -152,7 +154,10 @@ impl Scenario {
         let duration = root.get("duration").required("a duration above 0 and up to 6h", |text| {
             text.parse().ok().filter(|span| *span > Span::ZERO && *span <= LONGEST_DURATION)
         });
-        let seed = root.get("seed").optional("a whole number of at most 64 bits", |text| {
+        let drain = root.get("drain").optional("a duration of up to 30d", |text| {
+text.parse().ok().filter(|span| *span <= LONGEST_DRAIN)
+});
+let seed = root.get("seed").optional("a whole number of at most 64 bits", |text| {
             text.parse().or_else(|_| text.parse().map(i64::cast_unsigned)).ok()
         });
         let interval = capture.get("interval").optional("a duration of at least 1s", |text| {
@@ -170,7 +175,7 @@ impl Scenario {
             timing: cluster.get("timing").word().unwrap_or(Timing::Dev),
             // A bad duration must not make every job late as well.
             duration: duration.unwrap_or(Span::FOREVER),
-            drain: root.get("drain").span().unwrap_or(Span::ZERO),
+            drain: drain.unwrap_or(Span::ZERO),
             aborts_on_stall: root.get("abortOnRunStalled").switch().unwrap_or(false),
             isolation: isolation(&root.get("isolation"), variants.len()),
             workload: Workload::read(&root.get("workload"), duration),

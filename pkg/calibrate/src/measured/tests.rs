@@ -269,3 +269,13 @@ fn a_fit_needs_packages_and_setpoints() {
     assert!(refusal("vm-no-powercap").to_string().contains("is a virtual machine's"));
     assert!(refusal(XEON).to_string().contains("has no joulie.calibration.setpoint"));
 }
+
+#[test]
+fn a_sweep_has_a_most_segments() {
+    let mut sweep = Sweep { hold: 1, ..Sweep::new() };
+    for step in 0..=MOST_SEGMENTS {
+        sweep.segment(|it, _| it.set("cpu.utilization", (step % 2) as f64));
+    }
+    let error = sweep.fit_with(XEON, SweepFile::default()).unwrap_err();
+    assert_eq!(error.to_string(), "sweep: has 5001 segments, expected at most 5000");
+}

@@ -54,6 +54,8 @@ const SOME_WATTS: Expected = (0.1..=1e6, "a power from 0.1 W to 1000 kW");
 const SOME_TIME: Expected = (1e-9..=1e12, "a time above 0");
 /// A benchmark overshoots its own full load by a little.
 const SOME_LOAD: Expected = (0.0..=105.0, "a load from 0 to 1, or from 0 to 100 %");
+/// Far more than a GPU has steps. More would be readings in the column of the caps.
+const MOST_CAPS: usize = 5_000;
 /// Loads are pooled in so many steps, so that a log of samples gives a short curve.
 const LOAD_STEPS: f64 = 20.0;
 
@@ -122,7 +124,11 @@ fn sweeps(table: &mut Table, selection: &Selection) -> Result<Vec<Series<CapPoin
         points.chunk_by(|a, b| a.cap == b.cap).filter_map(point).collect()
     };
     let sweeps = rows.into_sweeps(selection, |point| point.cap.0);
-    Ok(sweeps.into_iter().map(|sweep| sweep.map(averaged)).collect())
+    let sweeps: Vec<_> = sweeps.into_iter().map(|sweep| sweep.map(averaged)).collect();
+match sweeps.iter().map(|sweep| sweep.points.len()).find(|caps| *caps > MOST_CAPS) {
+Some(caps) => Err(table.error(format_args!("a sweep has {caps} caps, expected at most {MOST_CAPS}"))),
+None => Ok(sweeps),
+}
 }
 
 fn servers(

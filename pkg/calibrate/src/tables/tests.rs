@@ -184,3 +184,10 @@ fn a_fit_never_sees_the_points_that_it_is_judged_on() {
     assert_eq!((&of_gpu["model"], &of_gpu["group"]), (&"response".into(), &"T4".into()));
     assert!((of_gpu["time_pct"].as_f64().unwrap() - 50.0).abs() < 0.5, "{of_gpu}");
 }
+
+#[test]
+fn a_sweep_has_a_most_caps() {
+    let rows: String = (100..5_101).map(|cap| format!("{cap},60,90\n")).collect();
+    let error = said(L40S, &format!("cap,time,watts\n{rows}"), &[]);
+    assert!(error.ends_with("a sweep has 5001 caps, expected at most 5000"), "{error}");
+}

@@ -46,6 +46,12 @@ fn a_workload_has_one_origin_that_gives_jobs() {
 }
 
 #[test]
+fn a_drain_has_a_limit() {
+    assert!(Lab::new(&JOBS.replace("drain: 4m", "drain: 30d")).validate().is_ok());
+    assert_violations(&Lab::new(&JOBS.replace("drain: 4m", r#"drain: 31d # drain is "31d""#)));
+}
+
+#[test]
 fn what_is_no_scenario_is_one_violation() {
     let lab = Lab::new("");
     for text in ["", "[]", "a: [", "a: 1\na: 2"] {
