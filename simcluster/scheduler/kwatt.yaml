@@ -1,4 +1,4 @@
-# A kube-scheduler that lets kwatt's extender decide. See docs/extenders.md.
+# A kube-scheduler that lets kwatt's extender decide. See docs/guides/test-an-extender.md.
 apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 # Outside a pod, also give the path of a kubeconfig here.

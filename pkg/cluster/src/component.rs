@@ -27,7 +27,7 @@ const AGENT_PREFIX: &str = "agent-";
 
 impl Component {
     /// The components that are Kubernetes' own.
-    pub const CONTROL_PLANE: [Self; 4] =
+    pub(crate) const CONTROL_PLANE: [Self; 4] =
         [Self::Etcd, Self::ApiServer, Self::ControllerManager, Self::Scheduler];
 
     /// The name of its log and, unless it is an agent, of its program.

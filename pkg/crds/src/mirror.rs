@@ -12,7 +12,8 @@ use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::client::Body;
 use kube::core::Request;
 use kube::runtime::watcher::{self, Config, Event};
-use kube::{Api, Client, Resource, ResourceExt};
+use kube::{Api, Client, Resource};
+use kwatt_operator::streams::{attempts, full_name};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
@@ -124,7 +125,7 @@ async fn follow<K, S: PartialEq>(
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
     let config = Config::default().page_size(PAGE_SIZE);
-    let mut events = pin!(kwatt_operator::streams::attempts(api, config));
+    let mut events = pin!(attempts(api, config));
     // A list is gathered aside and swapped in whole, which also removes what was deleted unseen.
     let mut list = BTreeMap::new();
     let set = |key: String, summary: Option<S>| {
@@ -144,13 +145,13 @@ async fn follow<K, S: PartialEq>(
         match event {
             Ok(Event::Init) => list.clear(),
             Ok(Event::InitApply(object)) => {
-                list.insert(key(&object), Arc::new(summarize(object)));
+                list.insert(full_name(&object), Arc::new(summarize(object)));
             }
             Ok(Event::InitDone) => {
                 mirror.send_replace(Some(Arc::new(std::mem::take(&mut list))));
             }
-            Ok(Event::Apply(object)) => set(key(&object), Some(summarize(object))),
-            Ok(Event::Delete(object)) => set(key(&object), None),
+            Ok(Event::Apply(object)) => set(full_name(&object), Some(summarize(object))),
+            Ok(Event::Delete(object)) => set(full_name(&object), None),
             Err(error) if status_of(&error).and_then(obstacle).is_some() => break,
             Err(error) => tracing::warn!("cannot watch {plural}, will try again: {error}"),
         }
@@ -171,13 +172,7 @@ fn status_of(error: &watcher::Error) -> Option<u16> {
     }
 }
 
-/// What an object is called in a mirror and in the log.
-pub(crate) fn key(object: &impl Resource) -> String {
-    match object.namespace() {
-        Some(namespace) => format!("{namespace}/{}", object.name_any()),
-        None => object.name_any(),
-    }
-}
+
 
 /// The API server gives every object one.
 pub(crate) fn uid(object: &DynamicObject) -> &str {

@@ -5,11 +5,12 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{ApiResource, DynamicObject, Patch, PatchParams};
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use kube::{Client, Resource, ResourceExt};
+use kwatt_operator::streams::full_name;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::mirror::{key, untyped};
+use crate::mirror::untyped;
 
 /// Our name as the manager of fields, and as the source of Events. The built-in kubelet and the
 /// power policy write to the same Nodes, so it is not theirs.
@@ -95,7 +96,7 @@ async fn warn<K: Resource<DynamicType = ()>>(
     object: &DynamicObject,
     it: &Finding,
 ) {
-    let name = format!("{} {}", K::kind(&()), key(object));
+    let name = format!("{} {}", K::kind(&()), full_name(object));
     tracing::warn!(resource = name, "{}", it.message);
     let event = Event {
         type_: EventType::Warning,

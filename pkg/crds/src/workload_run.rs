@@ -10,11 +10,12 @@ use std::time::Duration;
 use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::{Client, ResourceExt};
 use kwatt_live::{RunError, RunPhase, Runs};
+use kwatt_operator::streams::full_name;
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use crate::cluster_spec;
-use crate::mirror::{Mirror, Objects, key, trimmed, untyped};
+use crate::mirror::{Mirror, Objects, trimmed, untyped};
 use crate::retry::{Outcome, Retry};
 use crate::status::{self, Finding};
 use request::{Obstacle, run_id};
@@ -89,7 +90,7 @@ impl Controller {
             let Err(failure) = done else { continue };
             // No run loses its place to a failure that may pass.
             pass.is_turn_taken |= !is_deleted(run);
-            let what = format_args!("attend to WorkloadRun {}", key(&**run));
+            let what = format_args!("attend to WorkloadRun {}", full_name(&**run));
             match failure {
                 Failure::Kubernetes(error) => pass.outcome.note(what, &error),
                 Failure::Runs(error) => pass.outcome.warn(what, error),

@@ -12,12 +12,13 @@ use k8s_openapi::jiff::Timestamp;
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::watcher::Config;
 use kube::{Api, Client};
+use kwatt_operator::streams;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::kubelet::{Kubelet, PodKey, Write};
 use crate::lease::Tenure;
 use crate::slim::{Node, Pod};
-use kwatt_operator::streams;
+
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 

@@ -20,8 +20,3 @@ mod stages;
 
 pub use driver::run;
 pub use stages::check_stages;
-
-/// The annotation whose value `fake` hands a Node over.
-const FAKE_NODE: &str = kwatt_model::keys::FAKE_NODE;
-/// The annotation whose value `true` says that a pod's work is done.
-const COMPLETE: &str = kwatt_model::keys::COMPLETE;

@@ -1,9 +1,9 @@
 //! What a fake Node lacks to be Ready.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kwatt_model::keys::FAKE_NODE;
 use serde_json::{Value, json};
 
-use crate::FAKE_NODE;
 use crate::slim::{Node, condition_status, is_annotated};
 
 /// The conditions that a kubelet reports, as on a healthy machine.

@@ -1,9 +1,9 @@
 //! The next step in the life of a pod that runs nothing.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kwatt_model::keys::COMPLETE;
 use serde_json::{Value, json};
 
-use crate::COMPLETE;
 use crate::addresses::Addresses;
 use crate::slim::{Container, Pod, condition_status, is_annotated};
 

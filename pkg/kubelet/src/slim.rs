@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
 use kube::api::ObjectMeta;
+use kwatt_model::keys::{COMPLETE, FAKE_NODE};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
-use crate::{COMPLETE, FAKE_NODE};
 
 #[derive(Clone, Debug, Deserialize, kube::Resource)]
 #[resource(inherit = core::Node)]

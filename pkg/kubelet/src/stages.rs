@@ -8,10 +8,10 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, WatchEvent};
 use kube::{Api, Client, ResourceExt};
+use kwatt_model::keys::COMPLETE;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-use crate::COMPLETE;
 
 /// How soon we notice that KWOK has been installed.
 const LOOK_EVERY: Duration = Duration::from_secs(15);

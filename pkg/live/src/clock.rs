@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kwatt_model::{Span, Time};
+use kwatt_telemetry::time_of;
 use tokio::time::Instant;
 
 /// Counts from the Unix epoch. Every reading is measured from the start, so error never adds up,
@@ -18,7 +19,7 @@ pub struct Clock {
 impl Clock {
     /// A clock that starts at the present date and time.
     pub fn starting_now() -> Self {
-        let start = Time::at(Span::from_micros(Timestamp::now().as_microsecond()));
+        let start = time_of(Timestamp::now());
         Self { origin: Instant::now(), start, speed: 1.0 }
     }
 

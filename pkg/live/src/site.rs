@@ -10,6 +10,7 @@ mod pods;
 mod report;
 mod run;
 mod saving;
+mod target;
 #[cfg(test)]
 mod tests;
 mod tiers;

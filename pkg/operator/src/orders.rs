@@ -12,14 +12,14 @@ use kube::core::{ApiResource, DynamicObject};
 use kube::{Api, Client};
 use kwatt_formats::{InputError, Variables};
 use kwatt_live::{Handle, Order, Stopped};
-use kwatt_model::Tier;
+use kwatt_model::{Tier, keys};
 use kwatt_workload::{Answer, Engine, Owner, RUN_LABEL};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use crate::pod::COMPLETE_ANNOTATION;
+
 
 /// Orders are taken in batches, because each batch costs a save.
 const MOST_TAKEN: usize = 128;
@@ -168,7 +168,7 @@ async fn request(client: Client, order: &Order) -> kube::Result<()> {
                 return pods.delete(name, &at_once.preconditions(same_pod)).await.map(drop);
             }
             let patch = json!({"metadata": {"uid": uid, "annotations": {
-                COMPLETE_ANNOTATION: "true",
+                (keys::COMPLETE): "true",
                 "sim.joulie.io/completed-at": format!("{:.9}", Timestamp::now()),
                 "sim.joulie.io/energy-joules": format!("{:.3}", energy.0),
             }}});

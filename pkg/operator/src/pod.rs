@@ -22,7 +22,7 @@ use requests::Requests;
 const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
 const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
 const RESPONSE_ANNOTATION: &str = "sim.joulie.io/gpu-response";
-pub(crate) const COMPLETE_ANNOTATION: &str = keys::COMPLETE;
+
 
 pub(crate) struct Pods;
 
@@ -48,7 +48,7 @@ impl Kind for Pods {
             load: load(Requests { spec, status }, annotations, duration.is_some())?,
             duration,
             is_marked_complete: annotations
-                .get(COMPLETE_ANNOTATION)
+                .get(keys::COMPLETE)
                 .is_some_and(|value| value == "true"),
             tag: PodTag::read(pod.labels(), annotations),
         }))

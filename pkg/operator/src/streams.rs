@@ -10,7 +10,7 @@ use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::utils::Backoff;
 use kube::runtime::watcher::{self, Config, Event};
-use kube::{Api, Client, Resource};
+use kube::{Api, Client, Resource, ResourceExt};
 
 /// kube's own backoff grows to a minute, in which no pod would start or end.
 struct Pause(Duration);
@@ -55,4 +55,12 @@ where
         }
         ready(event.ok())
     })
+}
+
+/// What a watched object is called: `name`, or `namespace/name`.
+pub fn full_name(object: &impl Resource) -> String {
+    match object.namespace() {
+        Some(namespace) => format!("{namespace}/{}", object.name_any()),
+        None => object.name_any(),
+    }
 }

@@ -9,14 +9,14 @@ use std::pin::pin;
 
 use futures_util::{Stream, StreamExt};
 use k8s_openapi::serde::de::DeserializeOwned;
+use kube::Resource;
 use kube::runtime::watcher::{Config, Event};
-use kube::{Resource, ResourceExt};
 use kwatt_formats::InputError;
 use kwatt_live::{Handle, Site, Stopped};
 use kwatt_model::Text;
 
 use crate::pod::Pods;
-use crate::streams::events;
+use crate::streams::{events, full_name};
 use crate::{Access, NodeModels};
 
 /// A kind of object, and how the site learns of it.
@@ -59,7 +59,7 @@ async fn follow<K: Kind>(
         match events.next().await.ok_or(Stopped)? {
             Event::Init => list.clear(),
             Event::InitApply(object) => {
-                list.extend(summarize(&kind, &object).map(|it| (full_name(&object), it)));
+                list.extend(summarize(&kind, &object).map(|it| (full_name(&object).into(), it)));
             }
             Event::InitDone => {
                 tracing::info!("listed {} {}s", list.len(), K::NAME);
@@ -70,11 +70,11 @@ async fn follow<K: Kind>(
                 }
             }
             Event::Apply(object) => {
-                let (name, summary) = (full_name(&object), summarize(&kind, &object));
+                let (name, summary) = (full_name(&object).into(), summarize(&kind, &object));
                 site.call(|site| K::update(site, name, summary)).await?;
             }
             Event::Delete(object) => {
-                let name = full_name(&object);
+                let name = full_name(&object).into();
                 site.call(|site| K::update(site, name, None)).await?;
             }
         }
@@ -88,12 +88,7 @@ fn summarize<K: Kind>(kind: &K, object: &K::Object) -> Option<K::Summary> {
     })
 }
 
-fn full_name(object: &impl Resource) -> Text {
-    match object.namespace() {
-        Some(namespace) => format!("{namespace}/{}", object.name_any()).into(),
-        None => object.name_any().into(),
-    }
-}
+
 
 #[cfg(test)]
 mod tests {

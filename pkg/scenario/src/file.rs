@@ -35,13 +35,13 @@ pub struct Scenario {
     /// The same as its file's stem.
     pub name: String,
     /// Seeds the generator, and a standalone run.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// How quick Joulie's components are.
-    pub timing: Timing,
+    pub(crate) timing: Timing,
     /// The window in which jobs are submitted.
-    pub duration: Span,
+    pub(crate) duration: Span,
     /// How much longer they may take.
-    pub drain: Span,
+    pub(crate) drain: Span,
     /// Whether a stalled run is ended at once.
     pub aborts_on_stall: bool,
     /// Whether a variant needs a fresh cluster.
@@ -62,7 +62,7 @@ pub struct Scenario {
 
 /// How quick Joulie's components are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Timing {
+pub(crate) enum Timing {
     /// Seconds.
     Dev,
     /// Minutes.

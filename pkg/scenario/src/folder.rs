@@ -150,12 +150,12 @@ impl Folder {
     }
 
     /// Where the simulator's events belong.
-    pub fn simulator_logs(&self) -> PathBuf {
+    pub(crate) fn simulator_logs(&self) -> PathBuf {
         self.0.join("otlp/simulator.logs.jsonl")
     }
 
     /// Where the simulator's metrics belong.
-    pub fn simulator_metrics(&self) -> PathBuf {
+    pub(crate) fn simulator_metrics(&self) -> PathBuf {
         self.0.join("otlp/simulator.metrics.jsonl")
     }
 

@@ -34,7 +34,7 @@ mod validate;
 
 pub use evaluate::{Evaluation, Skipped, evaluate};
 pub use file::{
-    Capture, Extender, Isolation, Joulie, Kwatt, Policy, Scenario, Timing, Variant, Workload,
+    Capture, Extender, Isolation, Joulie, Kwatt, Policy, Scenario, Variant, Workload,
 };
 pub use folder::{End, Folder, Git, JoulieState, Mode, Moment, Objects, Reason};
 pub use plan::{Plan, PlannedVariant, plan};

@@ -26,7 +26,7 @@ pub fn node_metrics(own: &Resource, snapshot: &Snapshot, node: &Node) -> Documen
 }
 
 /// The metrics of the facility and of all nodes, stamped `now`, in as many documents as it takes.
-pub fn all_metrics(own: &Resource, snapshot: &Snapshot, now: Time) -> Vec<Document> {
+pub(crate) fn all_metrics(own: &Resource, snapshot: &Snapshot, now: Time) -> Vec<Document> {
     let (cluster, facility) = (own.in_cluster(&snapshot.cluster), &snapshot.facility);
     let (mut documents, mut data) = (Vec::new(), MetricsData::default());
     let period = Period { start: facility.start_time, end: now };

@@ -15,7 +15,7 @@ pub mod otlp;
 mod push;
 mod rolling;
 #[cfg(test)]
-mod samples;
+mod testing;
 mod settings;
 mod snapshot;
 mod trouble;

@@ -128,7 +128,7 @@ pub struct Document {
     /// Its data points or log records.
     pub items: u64,
     /// The data points that were left out, because their values are impossible.
-    pub dropped: u64,
+    pub(crate) dropped: u64,
 }
 
 /// A document that is open for more resources.

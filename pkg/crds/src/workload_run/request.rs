@@ -5,6 +5,7 @@ use kube::api::DynamicObject;
 use kube::{Api, Client, ResourceExt};
 use kwatt_formats::{InputError, Variables, excerpt};
 use kwatt_live::{RunRequest, TraceSource};
+use kwatt_model::names::is_dns_subdomain;
 use serde::Deserialize;
 
 use super::resource::{ConfigMapEntry, Spec, Trace};
@@ -78,8 +79,7 @@ async fn read(api: &Api<ConfigMap>, entry: &ConfigMapEntry) -> Result<Vec<u8>, O
     };
     let missing = |message| Obstacle::Missing(Finding::new("TraceMissing", message));
     // The name becomes part of a URL.
-    let is_plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.');
-    if !name.starts_with(char::is_alphanumeric) || !name.chars().all(is_plain) {
+    if !is_dns_subdomain(name) {
         return Err(invalid(about("name", name, "expected the name of a ConfigMap")));
     }
     let map = api.get(name).await.map_err(|error| match &error {

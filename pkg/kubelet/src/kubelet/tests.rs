@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use kube::runtime::watcher::Event::{Apply, Delete, Init, InitApply, InitDone};
+use kwatt_model::keys::FAKE_NODE;
 use serde_json::json;
 
 use super::*;
-use crate::FAKE_NODE;
 
 const OURS: Tenure = Tenure::Ours { version: None };
 const NOTHING: [&str; 0] = [];

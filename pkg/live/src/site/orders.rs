@@ -119,7 +119,7 @@ impl Site {
     }
 
     /// How much simulated time the control plane is behind.
-    pub fn lag(&self) -> Span {
+    pub(super) fn lag(&self) -> Span {
         let unended = self.orders.complete.first().filter(|_| self.is_leading());
         let to_end = unended.map(|(finished, _)| self.world.now() - *finished);
         let to_start = self.run.as_ref().map(|active| active.run.lag(active.elapsed(&self.world)));

@@ -1,21 +1,20 @@
 //! The run that a site is playing, and the energy that falls in its time.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use kwatt_engine::{ClusterSnapshot, Ledger, Meter, World};
-use kwatt_model::{Joules, Labels, Span, Text, Time, Watts};
+use kwatt_model::{Joules, Span, Text, Time, Watts};
 use kwatt_physics::Host;
 use kwatt_report::{Input, Samples};
 use kwatt_workload::{
-    Engine, Event, EventKind, Failure, NodeShape, Options, Plan, PodState, Progress, Run, Target,
+    Event, EventKind, Failure, Options, Plan, PodState, Progress, Run, Target,
     Usage,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Site;
-use super::node::POOL_LABELS;
 use super::pods::Pods;
 
 /// The whole series is part of every save, so it is shorter than a standalone run's.
@@ -125,42 +124,7 @@ fn usage_of(pod: usize, names: &HashMap<usize, Text>, pods: &Pods, world: &World
 }
 
 impl Site {
-    /// The fake Nodes that a run is aimed at: without a selector, the emulated ones if there are
-    /// any. `None` if its selector rules them all out.
-    pub(crate) fn target(&self, options: &Options) -> Option<Target> {
-        let wanted = options
-            .node_selector
-            .iter()
-            .flatten()
-            .filter(|(key, _)| POOL_LABELS.contains(&key.as_str()));
-        let is_wanted = |node: &&super::Node| {
-            wanted.clone().all(|(key, value)| node.pool_labels.get(key) == Some(value))
-        };
-        let all_fake = self.nodes.values().filter(|node| node.is_fake);
-        let mut fake: Vec<_> = all_fake.clone().filter(is_wanted).collect();
-        if options.node_selector.is_none() && fake.iter().any(|node| node.is_emulated()) {
-            fake.retain(|node| node.is_emulated());
-        }
-        if fake.is_empty() && all_fake.count() > 0 {
-            return None;
-        }
-        let shared = |key: &str| {
-            let values: BTreeSet<_> = fake.iter().map(|node| node.pool_labels.get(key)).collect();
-            let value = values.first().copied().flatten().filter(|_| values.len() == 1)?;
-            Some(Labels::from([(key.to_owned(), value.clone())]))
-        };
-        let [cluster, kind, _] = POOL_LABELS.map(shared);
-        let joulies = Labels::from([("type".into(), "kwok".into())]);
-        let selector = match options.engine {
-            Engine::Legacy if fake.is_empty() => Some(joulies),
-            Engine::Legacy => kind.or(cluster),
-            Engine::V1 => cluster.or(kind),
-        };
-        Some(Target {
-            selector: selector.unwrap_or_default(),
-            shape: NodeShape::of(fake.iter().map(|node| &node.host.node)),
-        })
-    }
+    
 
     /// Starts to play `plan`, in place of any earlier run.
     pub(crate) fn start_run(&mut self, plan: Plan, trace: PathBuf, input: Input) {

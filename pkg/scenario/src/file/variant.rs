@@ -22,7 +22,7 @@ pub struct Variant {
     /// Joulie's settings, which count only where it is installed.
     pub joulie: Joulie,
     /// Helm's `--set` pairs for the simulator. See [`Variant::variables`].
-    pub simulator_set: Labels,
+    pub(crate) simulator_set: Labels,
 }
 
 /// What kwatt itself does to the cluster, in either mode.
@@ -93,9 +93,9 @@ pub struct Joulie {
     /// Whether the variant runs without Joulie.
     pub is_disabled: bool,
     /// Where its controller gets the power of nodes from.
-    pub input_preset: Option<&'static str>,
+    pub(crate) input_preset: Option<&'static str>,
     /// Helm's `--set` pairs.
-    pub set: Labels,
+    pub(crate) set: Labels,
     /// Helm's values files.
     pub(crate) values: Vec<Named>,
 }

@@ -38,7 +38,7 @@ pub(crate) enum Origin {
 
 impl Workload {
     /// The work units that a core or a GPU does in a second at full speed.
-    pub fn base_speed(&self) -> f64 {
+    pub(crate) fn base_speed(&self) -> f64 {
         self.options.base_speed_per_core.unwrap_or(1.0)
     }
 

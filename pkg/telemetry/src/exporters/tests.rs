@@ -17,7 +17,7 @@ impl Rig {
     fn new(name: &'static str, more: &[(&str, &str)], change: impl FnOnce(&mut Node)) -> Self {
         let variables = more.iter().copied().chain([("SIM_EXPORTERS", name)]).collect();
         let exporters = Exporters::from_variables(&variables).unwrap();
-        let mut rig = Self { name, exporters, snapshot: samples::snapshot() };
+        let mut rig = Self { name, exporters, snapshot: testing::snapshot() };
         change(&mut rig.snapshot.nodes[0]);
         rig.pass(0);
         rig

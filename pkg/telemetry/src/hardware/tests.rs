@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::Governor;
 use crate::otlp::LogsData;
-use crate::samples::{START, rejected_write, simulator, snapshot};
+use crate::testing::{START, rejected_write, simulator, snapshot};
 
 fn parse(document: &Document) -> Value {
     serde_json::from_slice(&document.line).unwrap()

@@ -9,7 +9,7 @@ use prometheus_client::encoding::prometheus_text;
 
 use super::request::Failure;
 use super::*;
-use crate::samples::{rejected_write, simulator, snapshot};
+use crate::testing::{rejected_write, simulator, snapshot};
 
 const HANG_UP: &str = "";
 const BUSY: &str = "503 Busy";

@@ -20,7 +20,7 @@ pub struct Progress {
     /// When the run ended.
     pub ended: Option<Span>,
     /// Since when nothing at all has been able to move.
-    pub blocked_since: Option<Span>,
+    pub(super) blocked_since: Option<Span>,
     /// Whether that has been reported.
     pub is_stalled: bool,
     /// The longest that the control plane has taken to act on a pod.
@@ -54,7 +54,7 @@ pub enum PodState {
 
 impl PodState {
     /// Whether nothing more will happen to the pod.
-    pub fn is_final(self) -> bool {
+    pub(crate) fn is_final(self) -> bool {
         self >= Self::Completed
     }
 }
