@@ -37,7 +37,7 @@ fn a_sweep_that_cannot_work_does_not_begin() {
     or_fail(outcome(kwatt(folder.path(), &words).env("SIM_API_TOKEN", "secret")));
     let mut fit =
         kwatt(folder.path(), &format!("calibrate fit -profile {XEON} -out-dir out short"));
-    assert_fails(&mut fit, 1, "1 segment with fewer than 5 samples after 10 s");
+    assert!(printed(&mut fit, 1).contains("1 segment with fewer than 5 samples after 10 s"));
     assert!(!folder.path().join("out").exists());
 }
 

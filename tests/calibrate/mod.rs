@@ -32,9 +32,4 @@ fn sweep(emulator: &Emulator, flags: &str) -> String {
     format!("calibrate sweep --emulate-root {root} --node {NODE} --url {url} {flags}")
 }
 
-#[track_caller]
-fn assert_fails(command: &mut Command, status: i32, complaint: &str) {
-    let output = command.output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.code() == Some(status) && text.contains(complaint), "{text}");
-}
+

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 use super::http::{self, Reply};
+use super::outcome::{or_fail, outcome};
 use super::process::{isolated, print_tail, search_path, tool};
 
 /// More than this would starve each other on the two cores of CI.
@@ -151,24 +152,5 @@ impl Drop for Lab {
         }
         let down = outcome(&mut self.cluster_command("down"));
         assert!(down.is_ok() || thread::panicking(), "{down:?}");
-    }
-}
-
-/// The standard output of a command that succeeds, or else all that it printed.
-pub(crate) fn outcome(command: &mut Command) -> Result<String, String> {
-    let output = command.output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    if output.status.success() {
-        return Ok(out);
-    }
-    let arguments: Vec<_> = command.get_args().collect();
-    Err(format!("{arguments:?} ended with {}\n{out}{errors}", output.status))
-}
-
-#[track_caller]
-pub(crate) fn or_fail(outcome: Result<String, String>) -> String {
-    match outcome {
-        Ok(output) => output,
-        Err(failure) => panic!("{failure}"),
     }
 }

@@ -4,11 +4,13 @@ mod browser;
 pub(crate) mod http;
 mod lab;
 mod otlp;
+mod outcome;
 mod process;
 mod prometheus;
 mod python;
 mod server;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -16,6 +18,7 @@ use serde_json::Value;
 pub(crate) use browser::Browser;
 pub(crate) use lab::*;
 pub(crate) use otlp::valid_otlp;
+pub(crate) use outcome::*;
 pub(crate) use process::*;
 pub(crate) use prometheus::Prometheus;
 pub(crate) use python::{python, python_program};
@@ -40,6 +43,11 @@ pub(crate) fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub(crate) fn json_in(file: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }
 
 #[track_caller]

@@ -8,7 +8,7 @@ use std::process::Command;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::harness::{Lab, Process, isolated, outcome, tool, wait_until};
+use super::harness::{Lab, Process, assert_fails, isolated, outcome, tool, wait_until};
 
 const INVENTORY: &str = "
 nodes:
@@ -44,16 +44,16 @@ fn a_cluster_comes_up_whole_or_not_at_all_and_leaves_nothing_running() {
 }
 
 fn bad_input_starts_nothing(lab: &Lab) {
-    for (flags, complaint) in [
-        ("--cluster bad.yaml", "bad.yaml:2: nodes[0].cpu_cores is \"lots\""),
-        ("--cluster absent.yaml", "absent.yaml"),
-        ("--cluster vast.yaml", "vast.yaml has 10001 nodes"),
-        ("--speed 0", "--speed"),
-        ("--power-policy thrifty", "--power-policy"),
-        ("--extender nowhere", "expected builtin, or a URL"),
-        ("--bare --extender builtin", "--bare leaves out"),
+    for (flags, status, complaint) in [
+        ("--cluster bad.yaml", 1, "bad.yaml:2: nodes[0].cpu_cores is \"lots\""),
+        ("--cluster absent.yaml", 1, "absent.yaml"),
+        ("--cluster vast.yaml", 1, "vast.yaml has 10001 nodes"),
+        ("--speed 0", 2, "--speed"),
+        ("--power-policy thrifty", 2, "--power-policy"),
+        ("--extender nowhere", 2, "expected builtin, or a URL"),
+        ("--bare --extender builtin", 1, "--bare leaves out"),
     ] {
-        assert_fails(&mut lab.cluster_command(&format!("up {flags}")), complaint);
+        assert_fails(&mut lab.cluster_command(&format!("up {flags}")), status, complaint);
     }
     assert!(!lab.path("logs").exists());
 }
@@ -69,8 +69,8 @@ fn missing_programs_are_named(lab: &Lab) {
     }
     let mut up = isolated(bin.join("kwatt"), &lab.path(""));
     up.args(["cluster", "up", "--dir=."]).env("PATH", bin);
-    assert_fails(&mut up, ".tools/bin: etcd, kube-scheduler\n");
-    assert_fails(&mut up, "install -c conda-forge etcd kubernetes-server\n");
+    assert_fails(&mut up, 1, ".tools/bin: etcd, kube-scheduler\n");
+    assert_fails(&mut up, 1, "install -c conda-forge etcd kubernetes-server\n");
     assert!(!lab.path("logs").exists());
 }
 
@@ -85,7 +85,7 @@ fn an_interrupt_undoes_the_start(lab: &Lab) {
     let mut up = Process::spawn(&mut up_with_api_server_of(lab, "stalling"), lab.path("up.log"));
     up.wait_for("the API server stalls", |_| lab.log("kube-apiserver").find("stalling"));
     assert_eq!(processes_in(&lab.path("control-plane")).len(), 2);
-    assert_fails(&mut lab.cluster_command("down"), "another `kwatt cluster` command is at work");
+    assert_fails(&mut lab.cluster_command("down"), 1, "another `kwatt cluster` command is at work");
     up.signal(Signal::INT);
     assert_eq!(up.wait().code(), Some(1));
     assert!(up.log().ends_with("error: interrupted\n"), "{}", up.log());
@@ -115,7 +115,7 @@ fn up_returns_when_pods_can_be_scheduled(lab: &Lab) {
 }
 
 fn a_second_up_is_refused(lab: &Lab) {
-    assert_fails(&mut lab.cluster_command("up --bare"), "already up");
+    assert_fails(&mut lab.cluster_command("up --bare"), 1, "already up");
     let status = outcome(&mut lab.cluster_command("status")).unwrap();
     assert_eq!(status.matches("up, pid").count(), 5, "{status}");
     assert!(status.contains("3 of 3 Ready"), "{status}");
@@ -123,7 +123,7 @@ fn a_second_up_is_refused(lab: &Lab) {
 
 fn status_shows_a_crash_and_the_component_returns(lab: &Lab) {
     lab.stop("kwatt");
-    assert_fails(&mut lab.cluster_command("status"), "down: kwatt.");
+    assert_fails(&mut lab.cluster_command("status"), 1, "down: kwatt.");
     lab.start("kwatt");
     let cap = json!({"action": "rapl.set_power_cap_watts", "capWatts": 100});
     wait_until("kwatt to take a cap", || lab.post("/control/rack-0", &cap).status == 200);
@@ -138,7 +138,7 @@ fn down_ends_everything_and_keeps_the_users_files(lab: &Lab) {
     assert!(lab.log("kwatt").contains("shutting down"));
     assert!(lab.path("debug/energy.json").exists() && lab.path("nodes.yaml").exists());
     assert!(down().starts_with("No cluster is up"));
-    assert_fails(&mut lab.cluster_command("status"), "no cluster is up");
+    assert_fails(&mut lab.cluster_command("status"), 1, "no cluster is up");
 }
 
 /// `up`, with a folder for a PATH in which the API server is a script and the rest are real.
@@ -153,12 +153,7 @@ fn up_with_api_server_of(lab: &Lab, folder: &str) -> Command {
     up
 }
 
-#[track_caller]
-fn assert_fails(command: &mut Command, complaint: &str) {
-    let failure = outcome(command).unwrap_err();
-    let (_arguments, output) = failure.split_once('\n').unwrap();
-    assert!(output.contains(complaint), "{failure}");
-}
+
 
 #[track_caller]
 fn assert_nothing_is_left(lab: &Lab) {

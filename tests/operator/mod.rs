@@ -4,7 +4,8 @@ mod cluster;
 mod crds;
 mod extender;
 mod faults;
-mod harness;
 mod kubelet;
 mod packaging;
 mod workloads;
+
+use crate::harness;

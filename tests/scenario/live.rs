@@ -4,8 +4,8 @@ use std::path::Path;
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{PAIR, check, json, printed, scenario, shipped, two_jobs};
-use crate::harness::{Lab, Process, Turn, assert_near, isolated, number, or_fail, outcome};
+use super::{PAIR, check, scenario, shipped, two_jobs};
+use crate::harness::{Lab, Process, Turn, assert_near, isolated, json_in, number, or_fail, outcome, printed, search_path, tool};
 
 /// Ends the cluster that a failed test may have left in the run folder `out`.
 struct Desk {
@@ -48,13 +48,13 @@ fn smoke_passes_on_a_cluster_of_its_own_as_it_does_in_virtual_time() {
     assert_eq!(desk.processes(), 0);
     let file = |name: &str| desk.path().join(name);
     assert!(file("out/logs/kube-scheduler.log").exists() && !file("out/cluster").exists());
-    let jobs = json(file("out/k8s/jobs-end.yaml"));
+    let jobs = json_in(file("out/k8s/jobs-end.yaml"));
     let succeeded = jobs["items"].as_array().unwrap().iter().map(|it| &it["status"]["succeeded"]);
     assert_eq!(succeeded.map(number).sum::<f64>(), 9.0);
 
     // Lag changes when and where a pod runs, but hardly what the GPUs of a lone pod draw.
     let [live, virtual_] = ["out", "virtual"].map(|run| {
-        let summary = json(file(&format!("{run}/summary.json")));
+        let summary = json_in(file(&format!("{run}/summary.json")));
         number(&summary["classes"]["performance"]["energyJoules"]["gpu"])
     });
     assert_near(live / virtual_, 1.0, 0.05);
@@ -66,22 +66,25 @@ fn an_interrupt_leaves_the_files_and_no_process() {
     fs::write(desk.path().join("pair.yaml"), PAIR).unwrap();
     let text = two_jobs("long", "1h", "variants: [{name: a}, {name: b}]");
     fs::write(desk.path().join("long.yaml"), text).unwrap();
-    let mut command = scenario(desk.path(), "run long.yaml --out out");
+    let mut command = isolated(tool("nohup"), desk.path());
+command.env("PATH", search_path()).arg(env!("CARGO_BIN_EXE_kwatt"));
+command.args("scenario run long.yaml --out out".split(' '));
     let mut run = Process::spawn(&mut command, desk.path().join("output"));
     run.wait_for("the run to begin", |run| run.log().contains("playing 2 jobs").then_some(()));
     assert!(desk.processes() >= 6);
 
-    run.signal(Signal::TERM);
+    assert!(run.ignores(Signal::HUP));
+run.signal(Signal::TERM);
     assert_eq!(run.wait().code(), Some(2));
     assert_eq!(desk.processes(), 0);
     assert!(run.log().contains("a: interrupted"));
     for variant in ["a", "b"] {
         assert_eq!(
-            json(desk.path().join("out").join(variant).join("run-end.json"))["reason"],
+            json_in(desk.path().join("out").join(variant).join("run-end.json"))["reason"],
             "interrupted"
         );
     }
-    assert_eq!(json(desk.path().join("out/a/results/summary.json"))["jobs"]["unfinished"], 2);
+    assert_eq!(json_in(desk.path().join("out/a/results/summary.json"))["jobs"]["unfinished"], 2);
 }
 
 /// Stands in for Joulie's chart: its two CRDs, and a twin whose class is a value.
@@ -155,7 +158,7 @@ fn a_given_cluster_is_set_up_sampled_and_left_as_it_was() {
 
     assert!(run("run other.yaml --out other", 2).contains("power policy is none, expected static"));
     run("run given.yaml --joulie-chart chart --strict --out out", 0);
-    assert_eq!(check(&json(lab.path("out/summary.json")), "scraped")["observed"], 2.0);
+    assert_eq!(check(&json_in(lab.path("out/summary.json")), "scraped")["observed"], 2.0);
     let samples = fs::read_to_string(lab.path("out/otlp/harness.metrics.jsonl")).unwrap();
     assert!(samples.contains("nodetwin.measured_power") && samples.contains("joulie.capture.pue"));
 

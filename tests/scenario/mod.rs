@@ -3,7 +3,6 @@
 mod live;
 mod standalone;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,23 +17,11 @@ fn scenario(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-/// All that a command prints, which must end with this status.
-#[track_caller]
-fn printed(command: &mut Command, status: i32) -> String {
-    let output = command.output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{command:?}\n{text}");
-    text
-}
-
 fn shipped(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../simcluster/scenarios").join(name)
 }
 
-#[track_caller]
-fn json(file: PathBuf) -> Value {
-    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
-}
+
 
 /// The entry of a check in a `summary.json`.
 #[track_caller]

@@ -2,8 +2,8 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use super::{PAIR, check, json, printed, scenario, shipped, two_jobs};
-use crate::harness::{isolated, number, or_fail, outcome};
+use super::{PAIR, check, scenario, shipped, two_jobs};
+use crate::harness::{isolated, json_in, number, or_fail, outcome, printed};
 
 fn desk_with(more: &str) -> TempDir {
     let desk = tempfile::tempdir().unwrap();
@@ -20,7 +20,7 @@ fn every_shipped_scenario_passes_with_all_its_checks_evaluated() {
     assert_eq!(files.len(), 7);
     for file in files {
         printed(scenario(desk.path(), "run --standalone --strict").arg(&file), 0);
-        let summary = json(desk.path().join("runs/latest/summary.json"));
+        let summary = json_in(desk.path().join("runs/latest/summary.json"));
         assert_eq!(summary["scenario"].as_str(), file.file_stem().unwrap().to_str());
     }
 }
@@ -66,8 +66,8 @@ fn what_is_invalid_gives_2_and_writes_nothing() {
 fn a_job_that_no_node_admits_is_left_at_the_deadline() {
     let desk = desk_with("      nodeSelector: {rack: none}");
     printed(&mut scenario(desk.path(), "run mine.yaml --standalone --out out"), 2);
-    assert_eq!(json(desk.path().join("out/run-end.json"))["reason"], "deadline");
-    assert_eq!(json(desk.path().join("out/run-status.json"))["elapsedSeconds"], 21_600.0);
+    assert_eq!(json_in(desk.path().join("out/run-end.json"))["reason"], "deadline");
+    assert_eq!(json_in(desk.path().join("out/run-status.json"))["elapsedSeconds"], 21_600.0);
 }
 
 #[test]
@@ -80,7 +80,7 @@ assertions: [{name: off-eco, type: placement, class: performance, forbidden: [ec
     );
     printed(&mut scenario(desk.path(), "run mine.yaml --standalone --out out"), 1);
     for (variant, binds) in [("plain", 1.0), ("advised", 0.0)] {
-        let summary = json(desk.path().join(format!("out/{variant}/summary.json")));
+        let summary = json_in(desk.path().join(format!("out/{variant}/summary.json")));
         assert_eq!(number(&check(&summary, "off-eco")["observed"]), binds);
     }
     let mut compare = isolated(env!("CARGO_BIN_EXE_kwatt"), desk.path());

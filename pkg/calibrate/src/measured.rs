@@ -57,11 +57,11 @@ pub fn fit_sweep(source: &Source, base: &Base, file: SweepFile<'_>) -> Result<Fi
         return Err(InputError::new(source, problem));
     }
     if evidence.segments.len() > MOST_SEGMENTS {
-let found = evidence.segments.len();
-let problem = format!("has {found} segments, expected at most {MOST_SEGMENTS}");
-return Err(InputError::new(source, problem));
-}
-let origin = match recording.node.as_str() {
+        let found = evidence.segments.len();
+        let problem = format!("has {found} segments, expected at most {MOST_SEGMENTS}");
+        return Err(InputError::new(source, problem));
+    }
+    let origin = match recording.node.as_str() {
         "" => format!("the sweep {source}"),
         node => format!("the sweep {source} of node {node}"),
     };

@@ -14,7 +14,6 @@ use serde_json::Value;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
-
 use crate::Result;
 use crate::error::During;
 use crate::folder::Folder;

@@ -24,7 +24,7 @@ const TAIL_LINES: usize = 15;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
-format: String,
+    format: String,
     pub(crate) entries: BTreeMap<Component, Entry>,
     /// Whether the nodes are emulated.
     has_trees: bool,
@@ -121,7 +121,7 @@ impl Folder {
     /// Makes it ready for a new cluster, clearing away one that has died.
     pub(crate) fn claim(&self, has_trees: bool) -> Result<Record> {
         let earlier = self.read_record()?.map(|record| record.entries).unwrap_or_default();
-if earlier.values().any(|entry| entry.process.is_running()) {
+        if earlier.values().any(|entry| entry.process.is_running()) {
             return Err(Error::AlreadyUp(self.root.clone()));
         }
         self.dismantle()?;
@@ -169,9 +169,11 @@ if earlier.values().any(|entry| entry.process.is_running()) {
 
     fn read_record(&self) -> Result<Option<Record>> {
         let file = self.record();
-        let Some(json) = if_found(fs::read(&file)).during_on("read", &file)? else { return Ok(None) };
-check_format(&file, &json, FORMAT)?;
-serde_json::from_slice(&json).during_on("read", &file)
+        let Some(json) = if_found(fs::read(&file)).during_on("read", &file)? else {
+            return Ok(None);
+        };
+        check_format(&file, &json, FORMAT)?;
+        serde_json::from_slice(&json).during_on("read", &file)
     }
 
     pub(crate) fn write_record(&self, record: &Record) -> Result<()> {

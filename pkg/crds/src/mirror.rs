@@ -172,8 +172,6 @@ fn status_of(error: &watcher::Error) -> Option<u16> {
     }
 }
 
-
-
 /// The API server gives every object one.
 pub(crate) fn uid(object: &DynamicObject) -> &str {
     object.metadata.uid.as_deref().unwrap_or_default()

@@ -169,7 +169,9 @@ impl Controller {
         }
         let id = run_id(run);
         match self.runs.finish(Some(&id)).await {
-            Ok(_) | Err(RunError::NotFound | RunError::Invalid(_)) => self.runs.clean_up(&id).await?,
+            Ok(_) | Err(RunError::NotFound | RunError::Invalid(_)) => {
+                self.runs.clean_up(&id).await?
+            }
             Err(error) => return Err(error.into()),
         }
         self.set_finalizer(run, false).await?;

@@ -19,7 +19,6 @@ use crate::kubelet::{Kubelet, PodKey, Write};
 use crate::lease::Tenure;
 use crate::slim::{Node, Pod};
 
-
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
 enum Failure {

@@ -11,7 +11,6 @@ use kwatt_model::keys::{COMPLETE, FAKE_NODE};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
-
 #[derive(Clone, Debug, Deserialize, kube::Resource)]
 #[resource(inherit = core::Node)]
 pub(crate) struct Node {

@@ -12,7 +12,6 @@ use kwatt_model::keys::COMPLETE;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
-
 /// How soon we notice that KWOK has been installed.
 const LOOK_EVERY: Duration = Duration::from_secs(15);
 /// Stages are applied in sets, and half a set is not worth a warning.

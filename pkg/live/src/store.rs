@@ -90,7 +90,8 @@ impl Store {
         let document = read(&path)?;
         let identity = document.as_ref().map_or(identity, |document| document.identity.clone());
         let action = format!("save {}, so a restart would lose progress", path.display());
-Ok((Self { path, identity, trouble: Trouble::with(action), _lock: lock },
+        Ok((
+            Self { path, identity, trouble: Trouble::with(action), _lock: lock },
             document.map(|document| document.site),
         ))
     }

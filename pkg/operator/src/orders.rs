@@ -19,8 +19,6 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-
-
 /// Orders are taken in batches, because each batch costs a save.
 const MOST_TAKEN: usize = 128;
 const MOST_IN_FLIGHT: usize = 16;

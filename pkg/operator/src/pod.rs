@@ -23,7 +23,6 @@ const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
 const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
 const RESPONSE_ANNOTATION: &str = "sim.joulie.io/gpu-response";
 
-
 pub(crate) struct Pods;
 
 impl Kind for Pods {

@@ -88,8 +88,6 @@ fn summarize<K: Kind>(kind: &K, object: &K::Object) -> Option<K::Summary> {
     })
 }
 
-
-
 #[cfg(test)]
 mod tests {
     use k8s_openapi::api::core::v1::Pod;

@@ -164,8 +164,8 @@ fn publish(dir: &Path, summary: &Summary, variants: &[Summary]) -> Result<(), In
 fn read_identity(dir: &Path) -> Result<Identity, InputError> {
     let path = dir.join(IDENTITY);
     let json = read_to_string(&path)?;
-check_format(&path, json.as_bytes(), Identity::SCHEMA)?;
-serde_json::from_str(&json).map_err(|error| damaged(&path, error))
+    check_format(&path, json.as_bytes(), Identity::SCHEMA)?;
+    serde_json::from_str(&json).map_err(|error| damaged(&path, error))
 }
 
 fn read_scenario(dir: &Path) -> Result<Scenario, InputError> {

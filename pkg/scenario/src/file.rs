@@ -155,9 +155,9 @@ impl Scenario {
             text.parse().ok().filter(|span| *span > Span::ZERO && *span <= LONGEST_DURATION)
         });
         let drain = root.get("drain").optional("a duration of up to 30d", |text| {
-text.parse().ok().filter(|span| *span <= LONGEST_DRAIN)
-});
-let seed = root.get("seed").optional("a whole number of at most 64 bits", |text| {
+            text.parse().ok().filter(|span| *span <= LONGEST_DRAIN)
+        });
+        let seed = root.get("seed").optional("a whole number of at most 64 bits", |text| {
             text.parse().or_else(|_| text.parse().map(i64::cast_unsigned)).ok()
         });
         let interval = capture.get("interval").optional("a duration of at least 1s", |text| {

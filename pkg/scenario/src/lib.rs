@@ -33,9 +33,7 @@ mod trace;
 mod validate;
 
 pub use evaluate::{Evaluation, Skipped, evaluate};
-pub use file::{
-    Capture, Extender, Isolation, Joulie, Kwatt, Policy, Scenario, Variant, Workload,
-};
+pub use file::{Capture, Extender, Isolation, Joulie, Kwatt, Policy, Scenario, Variant, Workload};
 pub use folder::{End, Folder, Git, JoulieState, Mode, Moment, Objects, Reason};
 pub use plan::{Plan, PlannedVariant, plan};
 pub use validate::{Valid, Violations, validate};

@@ -14,10 +14,10 @@ pub mod hardware;
 pub mod otlp;
 mod push;
 mod rolling;
-#[cfg(test)]
-mod testing;
 mod settings;
 mod snapshot;
+#[cfg(test)]
+mod testing;
 mod trouble;
 
 pub use calendar::time_of;

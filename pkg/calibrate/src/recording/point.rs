@@ -42,8 +42,6 @@ pub(super) struct Point<'a> {
     pub(super) sample: Sample,
 }
 
-
-
 impl Point<'_> {
     /// Empty if it is absent.
     fn attribute(&self, key: &str) -> &str {

@@ -84,7 +84,7 @@ impl<'a> Clock<'a> {
         tolerance: Span,
         read: impl Fn() -> Result<T>,
     ) -> Result<(Time, T)> {
-        let attempt = || {
+        let attempt = || -> Result<_> {
             let before = self.now()?;
             self.source.let_tick_end()?;
             let value = read()?;

@@ -65,7 +65,8 @@ impl<'a> Emulator<'a> {
 
     fn send(&self, method: Method, route: &str, body: String) -> Result<Value> {
         let url = format!("{}{route}", self.endpoint.url.trim_end_matches('/'));
-        let request = kwatt_http::request(method, &url, self.endpoint.token.as_deref(), body.into());
+        let request =
+            kwatt_http::request(method, &url, self.endpoint.token.as_deref(), body.into());
         let reply = self.client.send(request?)?;
         if reply.status == StatusCode::UNAUTHORIZED {
             return Err(reply.refusal("set SIM_API_TOKEN to the emulator's token").into());

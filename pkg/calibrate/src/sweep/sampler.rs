@@ -18,8 +18,8 @@ use super::error::Result;
 use super::stat::Stat;
 use super::tree::{Package, Tree, read_number};
 use crate::names::{
-    CPU_MODE, CPU_NUMBER, CPU_UTILIZATION, FORMAT, FORMAT_KEY, ID, KNOB, Knob, LIMIT_STATE, LIMIT_TYPE,
-    MEMORY_INTENSITY, SETPOINT, TYPE,
+    CPU_MODE, CPU_NUMBER, CPU_UTILIZATION, FORMAT, FORMAT_KEY, ID, KNOB, Knob, LIMIT_STATE,
+    LIMIT_TYPE, MEMORY_INTENSITY, SETPOINT, TYPE,
 };
 use crate::statistics::mean;
 
@@ -73,7 +73,8 @@ impl<'a> Sampler<'a> {
         let resource = Resource::from_variables(&Variables::default())
             .with("service.name", "hwcalib")
             .with("service.instance.id", node)
-            .with("host.name", node).with(FORMAT_KEY, FORMAT);
+            .with("host.name", node)
+            .with(FORMAT_KEY, FORMAT);
         let (tolerance, counted) =
             (period.scaled(DOUBT), Period { start: Time::ZERO, end: Time::ZERO });
         Ok(Self { tree, resource, tolerance, sockets, meters, counted, stat: Stat::default() })

@@ -22,5 +22,3 @@ pub(super) fn forward(tell: Sender<Result<()>>) -> Result<()> {
     };
     thread::Builder::new().name("signals".into()).spawn(forward).map(drop).map_err(failure)
 }
-
-

@@ -125,10 +125,12 @@ fn sweeps(table: &mut Table, selection: &Selection) -> Result<Vec<Series<CapPoin
     };
     let sweeps = rows.into_sweeps(selection, |point| point.cap.0);
     let sweeps: Vec<_> = sweeps.into_iter().map(|sweep| sweep.map(averaged)).collect();
-match sweeps.iter().map(|sweep| sweep.points.len()).find(|caps| *caps > MOST_CAPS) {
-Some(caps) => Err(table.error(format_args!("a sweep has {caps} caps, expected at most {MOST_CAPS}"))),
-None => Ok(sweeps),
-}
+    match sweeps.iter().map(|sweep| sweep.points.len()).find(|caps| *caps > MOST_CAPS) {
+        Some(caps) => {
+            Err(table.error(format_args!("a sweep has {caps} caps, expected at most {MOST_CAPS}")))
+        }
+        None => Ok(sweeps),
+    }
 }
 
 fn servers(

@@ -14,9 +14,6 @@ use kwatt_workload::otlp::Export;
 use super::{RunStatus, results};
 use crate::RunReport;
 
-
-
-
 /// What the files say of the simulator.
 #[derive(Debug)]
 pub(super) struct Scribe {
@@ -25,8 +22,6 @@ pub(super) struct Scribe {
     /// `None` in virtual time.
     pub(super) speed: Option<f64>,
 }
-
-
 
 impl Scribe {
     pub(super) fn new(variables: &Variables, settings: Settings, speed: Option<f64>) -> Self {

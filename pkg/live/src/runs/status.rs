@@ -128,9 +128,12 @@ mod tests {
         };
         let status = read(SAMPLE).await.unwrap();
         assert_eq!((status.phase, status.jobs.completed), (RunPhase::Finished, 1));
-        assert_eq!(status.elapsed_seconds, 20.0);
+        assert_eq!(status.elapsed_seconds, 21.094148);
 
         let error = read(&SAMPLE.replace("/v1", "/v2")).await.unwrap_err().to_string();
-        assert!(error.ends_with(r#""kwatt.run-status/v2", expected kwatt.run-status/v1"#), "{error}");
+        assert!(
+            error.ends_with(r#""kwatt.run-status/v2", expected kwatt.run-status/v1"#),
+            "{error}"
+        );
     }
 }

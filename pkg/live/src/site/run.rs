@@ -9,8 +9,7 @@ use kwatt_model::{Joules, Span, Text, Time, Watts};
 use kwatt_physics::Host;
 use kwatt_report::{Input, Samples};
 use kwatt_workload::{
-    Event, EventKind, Failure, Options, Plan, PodState, Progress, Run, Target,
-    Usage,
+    Event, EventKind, Failure, Options, Plan, PodState, Progress, Run, Target, Usage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -124,8 +123,6 @@ fn usage_of(pod: usize, names: &HashMap<usize, Text>, pods: &Pods, world: &World
 }
 
 impl Site {
-    
-
     /// Starts to play `plan`, in place of any earlier run.
     pub(crate) fn start_run(&mut self, plan: Plan, trace: PathBuf, input: Input) {
         let cluster = self.cluster();

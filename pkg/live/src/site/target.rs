@@ -9,7 +9,7 @@ use super::Site;
 use super::node::{Node, POOL_LABELS};
 
 impl Site {
-/// The fake Nodes that a run is aimed at: without a selector, the emulated ones if there are
+    /// The fake Nodes that a run is aimed at: without a selector, the emulated ones if there are
     /// any. `None` if its selector rules them all out.
     pub(crate) fn target(&self, options: &Options) -> Option<Target> {
         let wanted = options

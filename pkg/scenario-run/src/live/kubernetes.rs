@@ -86,7 +86,7 @@ impl Kubernetes {
         let request =
             Request::post("/api/v1/namespaces").header("Content-Type", "application/json");
         self.send(request.body(object.to_string().into())?)?.accepted()?;
-Ok(())
+        Ok(())
     }
 
     /// Whether the Job controller has yet to call any Job of this run complete or failed.

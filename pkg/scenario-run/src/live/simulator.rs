@@ -95,8 +95,9 @@ impl<'a> Simulator<'a> {
     }
 
     fn send(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Reply> {
-        let request = kwatt_http::request(method, &format!("{}{path}", self.base), self.token, body)?;
-let reply = match self.proxy {
+        let request =
+            kwatt_http::request(method, &format!("{}{path}", self.base), self.token, body)?;
+        let reply = match self.proxy {
             Some(kubernetes) => kubernetes.send(request)?,
             None => Client::new(TIME_TO_ANSWER).send(request)?,
         };

@@ -142,7 +142,8 @@ impl Facts {
     }
 
     fn sum(&self, metric: &str, counts: impl Fn(&Attributes) -> bool) -> Option<f64> {
-        let points = otlp::points(&self.last_export, metric).filter(|(it, _)| counts(&it.attributes));
+        let points =
+            otlp::points(&self.last_export, metric).filter(|(it, _)| counts(&it.attributes));
         points.map(|(_, value)| value).reduce(|sum, value| sum + value)
     }
 }

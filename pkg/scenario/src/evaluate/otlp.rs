@@ -24,7 +24,9 @@ pub(super) fn each_event(
     mut visit: impl FnMut(&Event, &Attributes) -> Result<(), String>,
 ) -> Result<(), InputError> {
     each_document(path, |groups| {
-        groups.iter().try_for_each(|it| it.items().try_for_each(|event| visit(event, it.resource())))
+        groups
+            .iter()
+            .try_for_each(|it| it.items().try_for_each(|event| visit(event, it.resource())))
     })
 }
 

@@ -1,7 +1,7 @@
 use kwatt_model::{Joules, Watts};
 
 use super::*;
-use crate::{RaplZone, samples};
+use crate::{RaplZone, testing};
 
 const PACKAGE: usize = 0;
 const GPU: usize = 2;

@@ -151,7 +151,8 @@ impl Metric {
 
     /// Each point that has a value, and that value. It need not be finite.
     pub fn points(&self) -> impl Iterator<Item = (&Point, f64)> {
-        let recorded = self.series.data_points.iter().filter(|it| it.flags & NO_RECORDED_VALUE == 0);
+        let recorded =
+            self.series.data_points.iter().filter(|it| it.flags & NO_RECORDED_VALUE == 0);
         recorded.filter_map(|point| Some((point, point.value?.0)))
     }
 }
