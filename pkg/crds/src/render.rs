@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{Node, NodeSpec, NodeStatus, NodeSystemInfo, Taint};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::ObjectMeta;
-use kwatt_hardware::spec::KWOK_KEY;
 use kwatt_hardware::{Cluster, Registration};
-use kwatt_model::{Bytes, Resources, TaintEffect};
+use kwatt_model::{Bytes, Resources, TaintEffect, keys};
 use kwatt_physics::Host;
 
-const KWOK_VALUE: &str = "fake";
 const ARCHITECTURE: &str = "kubernetes.io/arch";
 /// The kubelet's default.
 const PODS: u32 = 110;
@@ -43,8 +41,8 @@ pub(crate) fn node(host: &Host, registration: &Registration) -> Node {
     let mut taints: Vec<_> =
         node.taints.iter().map(|set| taint(&set.key, &set.value, set.effect)).collect();
     if registration.is_kwok {
-        annotations.insert(KWOK_KEY.to_owned(), KWOK_VALUE.to_owned());
-        taints.push(taint(KWOK_KEY, KWOK_VALUE, TaintEffect::NoSchedule));
+        annotations.insert(keys::FAKE_NODE.to_owned(), keys::FAKE.to_owned());
+        taints.push(taint(keys::FAKE_NODE, keys::FAKE, TaintEffect::NoSchedule));
     }
     let mut capacity = node.allocatable;
     capacity += registration.reserved;
@@ -91,10 +89,7 @@ fn quantities(
     gpu_resource: &str,
     registration: &Registration,
 ) -> BTreeMap<String, Quantity> {
-    let cpu = match resources.cores.as_millis() {
-        millis if millis % 1_000 == 0 => (millis / 1_000).to_string(),
-        millis => format!("{millis}m"),
-    };
+    let cpu = resources.cores.quantity();
     let memory = match resources.memory.get() {
         _ if resources.memory == Bytes::UNLIMITED => VAST_MEMORY.to_owned(),
         bytes if bytes % 1_024 == 0 => format!("{}Ki", bytes / 1_024),

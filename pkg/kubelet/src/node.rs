@@ -1,7 +1,7 @@
 //! What a fake Node lacks to be Ready.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kwatt_model::keys::FAKE_NODE;
+use kwatt_model::keys::{FAKE, FAKE_NODE};
 use serde_json::{Value, json};
 
 use crate::slim::{Node, condition_status, is_annotated};
@@ -15,7 +15,7 @@ const HEALTHY: [(&str, bool, &str); 4] = [
 ];
 
 pub(crate) fn is_fake(node: &Node) -> bool {
-    is_annotated(&node.metadata, FAKE_NODE, "fake")
+    is_annotated(&node.metadata, FAKE_NODE, FAKE)
 }
 
 pub(crate) fn is_ready(node: &Node) -> bool {

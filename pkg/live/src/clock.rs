@@ -53,8 +53,7 @@ impl Clock {
 
     /// How long it is by the wall clock until `time`; zero if that has passed.
     pub(crate) fn until(self, time: Time) -> Duration {
-        let real = (time - self.now()).scaled(1.0 / self.speed);
-        Duration::from_micros(real.as_micros().try_into().unwrap_or(0))
+        (time - self.now()).scaled(1.0 / self.speed).as_duration()
     }
 }
 

@@ -15,6 +15,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kwatt_engine::Settings;
 use kwatt_formats::{InputError, Variables};
+use kwatt_model::Span;
 use kwatt_workload::{Engine, Options, RunOptions, run_label};
 use tokio::sync::Mutex;
 
@@ -107,7 +108,7 @@ impl Runs {
         RunOptions::default().resolve(variables)?;
         let interval = variables.interval("SIM_OTLP_FILE_INTERVAL")?;
         let metrics_interval =
-            Duration::from_secs_f64(interval.map_or(10.0, |span| span.as_secs()));
+            interval.map_or(Duration::from_secs(10), Span::as_duration);
         let scribe = Scribe::new(variables, settings, Some(speed));
         let (variables, starting) = (variables.clone(), Mutex::new(()));
         let shared = Shared { folder, variables, scribe, metrics_interval, starting };

@@ -79,6 +79,14 @@ impl Cores {
     pub fn floor(self) -> u32 {
         u32::try_from(self.0 / 1_000).unwrap_or(u32::MAX)
     }
+
+    /// As Kubernetes spells it, such as `2` or `500m`.
+    pub fn quantity(self) -> String {
+        match self.as_millis() {
+            millis if millis.is_multiple_of(1_000) => (millis / 1_000).to_string(),
+            millis => format!("{millis}m"),
+        }
+    }
 }
 
 impl Bytes {

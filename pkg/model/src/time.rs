@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::{Add, AddAssign, Sub};
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +70,11 @@ impl Span {
     #[inline]
     pub fn scaled(self, factor: f64) -> Self {
         Self((self.0 as f64 * factor).round() as i64)
+    }
+
+    /// For a timer. A negative span is none.
+    pub fn as_duration(self) -> Duration {
+        Duration::from_micros(self.0.try_into().unwrap_or(0))
     }
 }
 

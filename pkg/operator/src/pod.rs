@@ -19,7 +19,6 @@ use kwatt_workload::{PodPhase, PodTag};
 use crate::watch::Kind;
 use requests::Requests;
 
-const CLASS_ANNOTATION: &str = "joulie.io/workload-class";
 const DURATION_ANNOTATION: &str = "sim.joulie.io/duration";
 const RESPONSE_ANNOTATION: &str = "sim.joulie.io/gpu-response";
 
@@ -105,14 +104,14 @@ fn load(
     };
     let response = annotations.get(RESPONSE_ANNOTATION).map(|name| name.trim());
     let behaviour = Behaviour {
-        cpu_utilization: share("sim.joulie.io/cpu-util-pct", 100.0, busy.cpu_utilization)?,
-        gpu_utilization: share("sim.joulie.io/gpu-util-pct", 100.0, busy.gpu_utilization)?,
+        cpu_utilization: share(keys::CPU_UTILIZATION, 100.0, busy.cpu_utilization)?,
+        gpu_utilization: share(keys::GPU_UTILIZATION, 100.0, busy.gpu_utilization)?,
         memory_intensity: share(
-            "sim.joulie.io/memory-pressure-pct",
+            keys::MEMORY_INTENSITY,
             100.0,
             typical.memory_intensity,
         )?,
-        io_intensity: share("sim.joulie.io/io-intensity", 1.0, typical.io_intensity)?,
+        io_intensity: share(keys::IO_INTENSITY, 1.0, typical.io_intensity)?,
         gpu_response: response.filter(|name| !name.is_empty()).map(ResponseId::of),
         ..typical
     };
@@ -120,7 +119,7 @@ fn load(
 }
 
 fn intent(spec: &PodSpec, annotations: &Labels) -> Intent {
-    let named = annotations.get(CLASS_ANNOTATION).map(|class| class.trim());
+    let named = annotations.get(keys::WORKLOAD_CLASS).map(|class| class.trim());
     [Intent::PERFORMANCE, Intent::STANDARD]
         .into_iter()
         .find(|intent| named == Some(&intent.0))

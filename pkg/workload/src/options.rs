@@ -254,7 +254,7 @@ impl RunOptions {
 
 fn of_fake_nodes() -> Toleration {
     let [key, operator, value, effect] =
-        [keys::FAKE_NODE, "Equal", "fake", "NoSchedule"].map(|text| Some(text.to_owned()));
+        [keys::FAKE_NODE, "Equal", keys::FAKE, "NoSchedule"].map(|text| Some(text.to_owned()));
     Toleration { key, operator, value, effect, toleration_seconds: None }
 }
 

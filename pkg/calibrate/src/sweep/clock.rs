@@ -68,7 +68,7 @@ impl<'a> Clock<'a> {
                     return Err(SweepError::StandsStill(stat.into()));
                 }
                 Source::Jiffies { .. } if now < due => GLANCE,
-                _ => real(due - now),
+                _ => (due - now).as_duration(),
             };
             events.recv_timeout(pause).unwrap_or(Ok(()))?;
             if now >= due {
@@ -125,7 +125,4 @@ fn span(duration: Duration) -> Span {
     Span::from_micros(duration.as_micros() as i64)
 }
 
-/// Zero for a negative one.
-pub(super) fn real(span: Span) -> Duration {
-    Duration::from_micros(span.as_micros().try_into().unwrap_or(0))
-}
+

@@ -3,7 +3,6 @@
 use kwatt_model::Span;
 use serde_json::{Value, json};
 
-use super::clock::real;
 use super::emulator::Emulator;
 use super::error::Result;
 use super::spinner::Spinner;
@@ -34,7 +33,7 @@ impl<'a> Load<'a> {
                 *spinner = None;
                 // Even threads that only wake up would keep an idle package from its deepest sleep.
                 if share > 0.0 {
-                    *spinner = Some(Spinner::start(cpus, share, real(*duty_period))?);
+                    *spinner = Some(Spinner::start(cpus, share, duty_period.as_duration())?);
                 }
             }
             Self::Emulated { emulator, is_changed, .. } => {

@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{NodeReport, Pods};
 
 /// The labels that runs are aimed by: a ClusterSpec's, the one customary with KWOK, and a pool's.
-pub(super) const POOL_LABELS: [&str; 3] = [keys::CLUSTER, "type", "sim.joulie.io/pool"];
-const PROFILE: &str = "sim.joulie.io/profile";
+pub(super) const POOL_LABELS: [&str; 3] = [keys::CLUSTER, "type", keys::POOL];
 const IN_THE_WORLD: &str = "a node of the site is in its world";
 
 /// How a node came to be.
@@ -46,10 +45,10 @@ impl Listing {
         let label = |key: &str| Some((key.to_owned(), labels.get(key)?.clone()));
         Self {
             host,
-            is_fake: annotations.get(keys::FAKE_NODE).is_some_and(|value| value == "fake"),
+            is_fake: annotations.get(keys::FAKE_NODE).is_some_and(|value| value == keys::FAKE),
             tier_label: labels.get(Tier::LABEL).map(Text::from),
             pool_labels: POOL_LABELS.into_iter().filter_map(label).collect(),
-            profile: annotations.get(PROFILE).map(Text::from).unwrap_or_default(),
+            profile: annotations.get(keys::PROFILE).map(Text::from).unwrap_or_default(),
         }
     }
 

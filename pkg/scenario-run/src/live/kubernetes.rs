@@ -116,5 +116,5 @@ pub(super) fn identity(object: &Json) -> [&str; 2] {
 }
 
 pub(super) fn is_fake(node: &Json) -> bool {
-    node["metadata"]["annotations"][keys::FAKE_NODE] == "fake"
+    node["metadata"]["annotations"][keys::FAKE_NODE] == keys::FAKE
 }

@@ -41,7 +41,7 @@ impl Observer<'_> {
             ObjectCount::StrayPods => {
                 let nodes = self.snapshot(Objects::Nodes)?;
                 let fake = nodes.iter().map(|node| &node["metadata"]);
-                let fake = fake.filter(|node| node["annotations"][keys::FAKE_NODE] == "fake");
+                let fake = fake.filter(|node| node["annotations"][keys::FAKE_NODE] == keys::FAKE);
                 let fake: BTreeSet<_> = fake.filter_map(|node| node["name"].as_str()).collect();
                 Ok(among(&self.snapshot(Objects::Pods)?, "pod", |pod| {
                     let node = pod["spec"]["nodeName"].as_str();

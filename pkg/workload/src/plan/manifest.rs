@@ -1,6 +1,6 @@
 //! The Kubernetes objects of both engines, and how their pods are recognised.
 
-use kwatt_model::{Bytes, Cores, Demand, Job, Labels, Text, Tier};
+use kwatt_model::{Bytes, Demand, Job, Labels, Text, Tier, keys};
 use serde_json::{Map, Value, json};
 
 use super::names::slug;
@@ -10,7 +10,6 @@ use crate::{Completion, Engine, IntentStyle, Owner};
 /// The label on all that a run creates.
 pub const RUN_LABEL: &str = "sim.joulie.io/run-id";
 const PART_OF: (&str, &str) = ("app.kubernetes.io/part-of", "joulie-sim-workload");
-const JOB_ID: &str = "sim.joulie.io/jobId";
 const GROUP: &str = "sim.joulie.io/group";
 const RUN: &str = "sim.joulie.io/run";
 const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
@@ -33,9 +32,9 @@ impl PodTag {
     /// The tag of a pod with this metadata, if a run created it.
     pub fn read(labels: &Labels, annotations: &Labels) -> Option<Self> {
         let text = |from: &Labels, key| from.get(key).map(Text::from).unwrap_or_default();
-        (labels.contains_key(RUN_LABEL) || annotations.contains_key(JOB_ID)).then(|| Self {
+        (labels.contains_key(RUN_LABEL) || annotations.contains_key(keys::JOB_ID)).then(|| Self {
             run: text(labels, RUN_LABEL),
-            job_id: text(annotations, JOB_ID),
+            job_id: text(annotations, keys::JOB_ID),
             group: text(annotations, GROUP),
             index: text(annotations, COMPLETION_INDEX).parse().unwrap_or(0),
         })
@@ -57,7 +56,7 @@ impl Plan {
             annotations[GROUP] = json!(key);
         }
         let mut object = if self.options.owner == Owner::Pod {
-            annotations[JOB_ID] = json!(first.id);
+            annotations[keys::JOB_ID] = json!(first.id);
             annotations[RUN] = json!(self.id);
             (template["apiVersion"], template["kind"]) = (json!("v1"), json!("Pod"));
             template
@@ -106,15 +105,15 @@ impl Plan {
         }
         let percent = |share: f64| format!("{:.1}", 100.0 * share);
         let mut annotations = json!({
-            "sim.joulie.io/cpu-util-pct": percent(load.cpu_utilization),
-            "sim.joulie.io/gpu-util-pct": percent(load.gpu_utilization),
-            "sim.joulie.io/memory-pressure-pct": percent(load.memory_intensity),
-            "sim.joulie.io/io-intensity": format!("{:.2}", load.io_intensity),
+            (keys::CPU_UTILIZATION): percent(load.cpu_utilization),
+            (keys::GPU_UTILIZATION): percent(load.gpu_utilization),
+            (keys::MEMORY_INTENSITY): percent(load.memory_intensity),
+            (keys::IO_INTENSITY): format!("{:.2}", load.io_intensity),
         });
         if matches!(self.options.intent, IntentStyle::Annotation | IntentStyle::Both) {
-            annotations["joulie.io/workload-class"] = json!(self.class_of(index));
+            annotations[keys::WORKLOAD_CLASS] = json!(self.class_of(index));
         }
-        let mut resources = json!({"requests": {"cpu": cpu(pod.resources.cores), "memory": memory(pod.resources.memory)}});
+        let mut resources = json!({"requests": {"cpu": pod.resources.cores.quantity(), "memory": memory(pod.resources.memory)}});
         if pod.resources.gpus > 0 {
             for list in ["requests", "limits"] {
                 resources[list][pod.gpu_resource.as_str()] = json!(pod.resources.gpus.to_string());
@@ -210,12 +209,7 @@ fn parsed<T: serde::de::DeserializeOwned + Default>(json: &str) -> T {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-fn cpu(cores: Cores) -> String {
-    match cores.as_millis() {
-        millis if millis % 1_000 == 0 => (millis / 1_000).to_string(),
-        millis => format!("{millis}m"),
-    }
-}
+
 
 fn memory(bytes: Bytes) -> String {
     match bytes.get().div_ceil(1 << 20) {
