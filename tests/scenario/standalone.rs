@@ -92,3 +92,23 @@ assertions: [{name: off-eco, type: placement, class: performance, forbidden: [ec
     printed(&mut scenario(desk.path(), "run mine.yaml --standalone --variant plain"), 0);
     assert!(!desk.path().join("runs/latest/advised/run-end.json").exists());
 }
+
+#[test]
+fn a_long_run_has_its_events_on_several_lines_however_they_are_saved() {
+    let desk = desk_with(
+        "    - {name: many, count: 600, every: 5s, runtime: 1s, requests: {cpu: 1}}
+assertions: [{name: all, type: jobs, expect: {completed: '== 602'}}]",
+    );
+    printed(&mut scenario(desk.path(), "run mine.yaml --standalone --out out"), 0);
+    let read = |name: &str| fs::read_to_string(desk.path().join("out").join(name)).unwrap();
+    assert_eq!(read("otlp/simulator.logs.jsonl").lines().count(), 2);
+
+    let summary = read("summary.json");
+    for name in ["otlp/simulator.logs.jsonl", "otlp/simulator.metrics.jsonl", "run-end.json"] {
+        let windows = format!("\u{feff}{}", read(name).replace('\n', "\r\n"));
+        let bytes: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        fs::write(desk.path().join("out").join(name), bytes).unwrap();
+    }
+    printed(&mut scenario(desk.path(), "evaluate out"), 0);
+    assert_eq!(read("summary.json"), summary);
+}

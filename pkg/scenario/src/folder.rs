@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
+use kwatt_formats::text::{Source, read_at_most};
 use kwatt_model::Time;
 use kwatt_telemetry::calendar;
 use serde::de::DeserializeOwned;
@@ -20,6 +21,8 @@ pub(crate) const IDENTITY: &str = "variant.json";
 pub(crate) const END: &str = "run-end.json";
 pub(crate) const ANSWERS: &str = "prometheus.json";
 pub(crate) const SUMMARY: &str = "summary.json";
+/// Far above what a person writes: a snapshot holds all pods, and a line of metrics all nodes.
+pub(crate) const LARGEST_DOCUMENT: usize = 512 << 20;
 
 /// The folder of one variant. In a scenario without variants it is the run folder itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -200,8 +203,8 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Inpu
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, InputError> {
-    let bytes = fs::read(path).map_err(|error| InputError::new(path.display(), error))?;
-    serde_json::from_slice(&bytes).map_err(|error| damaged(path, error))
+    let json = read_at_most(&Source::new(path)?, LARGEST_DOCUMENT)?;
+serde_json::from_str(&json).map_err(|error| damaged(path, error))
 }
 
 pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> InputError {

@@ -177,7 +177,8 @@ fn play(scenario: &Scenario, folder: &Folder, factor: f64) {
             nodes,
         };
         metrics.extend(export.metrics().line);
-        write(&folder.simulator_logs(), export.logs(&[]).line).unwrap();
+        let lines: Vec<_> = export.logs(&[]).flat_map(|document| document.line).collect();
+write(&folder.simulator_logs(), lines).unwrap();
     }
     write(&folder.simulator_metrics(), metrics).unwrap();
 }

@@ -82,8 +82,8 @@ fn append_otlp(
         elapsed: *elapsed,
         nodes: &nodes.collect(),
     };
-    if !progress.events.is_empty() || !hardware.is_empty() {
-        append(&folder.join("simulator.logs.jsonl"), &export.logs(hardware), &mut written[0])?;
+    for document in export.logs(hardware) {
+        append(&folder.join("simulator.logs.jsonl"), &document, &mut written[0])?;
     }
     if wants_metrics || run.record.end.is_some() {
         append(&folder.join("simulator.metrics.jsonl"), &export.metrics(), &mut written[1])?;

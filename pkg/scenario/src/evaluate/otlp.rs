@@ -1,14 +1,13 @@
 //! The OTLP files of a run, one line at a time.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use kwatt_formats::text::{Lines, Source};
 use kwatt_formats::{InputError, excerpt};
 use kwatt_telemetry::otlp::read::{Attributes, Event, Group, Metric, Point, groups};
 use serde::de::DeserializeOwned;
 
-use crate::folder::damaged;
+use crate::folder::{LARGEST_DOCUMENT, damaged};
 
 /// The points of the metric with this name, and their values.
 pub(super) fn points<'a>(
@@ -49,14 +48,10 @@ fn each_document<T: DeserializeOwned>(
     path: &Path,
     mut visit: impl FnMut(Vec<Group<T>>) -> Result<(), String>,
 ) -> Result<(), InputError> {
-    let unreadable = |error| InputError::new(path.display(), error);
-    let lines = BufReader::new(File::open(path).map_err(unreadable)?).split(b'\n');
-    for (number, line) in (1..).zip(lines) {
-        let line = line.map_err(unreadable)?;
-        if !line.trim_ascii().is_empty() {
-            let visited = groups(&line).and_then(&mut visit);
-            visited.map_err(|cause| damaged(path, cause).at_line(number))?;
-        }
-    }
+    let mut lines = Lines::open(&Source::new(path)?)?.allowing(LARGEST_DOCUMENT);
+while lines.advance_past_blanks()? {
+let visited = groups(lines.line()).and_then(&mut visit);
+visited.map_err(|cause| damaged(path, cause).at_line(lines.number()))?;
+}
     Ok(())
 }

@@ -7,18 +7,26 @@ use kwatt_telemetry::otlp::{Attribute, Document, LogsData, NODE_NAME, Record, Sc
 use super::{CLASS, Export, PROFILE};
 use crate::{Event, EventKind, Owner, PodState, Stall};
 
+/// Keeps a line to a few megabytes, also in virtual time, where all events are written at once.
+const EVENTS_PER_DOCUMENT: usize = 2_048;
+
 /// An event's name, its severity, and its own attributes.
 type Description<'a> = (&'static str, Severity, Vec<Attribute<'a>>);
 
 impl<'a> Export<'a> {
-    /// A `LogsData` with the events that the progress holds, and with copies of these events of
-    /// emulated hardware on their nodes' resources.
-    pub fn logs(&self, of_hardware: &[kwatt_telemetry::Event]) -> Document {
-        let records: Vec<_> = self.progress.events.iter().map(|event| self.record(event)).collect();
-        let (mut data, resource) = (LogsData::default(), self.resource());
-        data.add(&resource, Scope::WORKLOAD, &records);
-        hardware::add_events(&mut data, &resource, Scope::WORKLOAD, of_hardware);
-        data.finish()
+    /// Each a `LogsData`, with the events that the progress holds, and with copies of these events
+    /// of emulated hardware on their nodes' resources.
+    pub fn logs(&self, of_hardware: &[kwatt_telemetry::Event]) -> impl Iterator<Item = Document> {
+        let mut own = self.progress.events.chunks(EVENTS_PER_DOCUMENT);
+        let (mut copies, resource) = (of_hardware.chunks(EVENTS_PER_DOCUMENT), self.resource());
+        std::iter::from_fn(move || {
+            let (own, copies) = (own.next().unwrap_or_default(), copies.next().unwrap_or_default());
+            let records: Vec<_> = own.iter().map(|event| self.record(event)).collect();
+            let mut data = LogsData::default();
+            data.add(&resource, Scope::WORKLOAD, &records);
+            hardware::add_events(&mut data, &resource, Scope::WORKLOAD, copies);
+            Some(data.finish()).filter(|document| document.items > 0)
+        })
     }
 
     fn record(&self, event: &'a Event) -> Record<'_> {
