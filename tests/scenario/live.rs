@@ -5,7 +5,10 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{PAIR, check, scenario, shipped, two_jobs};
-use crate::harness::{Lab, Process, Turn, assert_near, isolated, json_in, number, or_fail, outcome, printed, search_path, tool};
+use crate::harness::{
+    Lab, Process, Turn, assert_near, isolated, json_in, number, or_fail, outcome, printed,
+    search_path, tool,
+};
 
 /// Ends the cluster that a failed test may have left in the run folder `out`.
 struct Desk {
@@ -67,14 +70,14 @@ fn an_interrupt_leaves_the_files_and_no_process() {
     let text = two_jobs("long", "1h", "variants: [{name: a}, {name: b}]");
     fs::write(desk.path().join("long.yaml"), text).unwrap();
     let mut command = isolated(tool("nohup"), desk.path());
-command.env("PATH", search_path()).arg(env!("CARGO_BIN_EXE_kwatt"));
-command.args("scenario run long.yaml --out out".split(' '));
+    command.env("PATH", search_path()).arg(env!("CARGO_BIN_EXE_kwatt"));
+    command.args("scenario run long.yaml --out out".split(' '));
     let mut run = Process::spawn(&mut command, desk.path().join("output"));
     run.wait_for("the run to begin", |run| run.log().contains("playing 2 jobs").then_some(()));
     assert!(desk.processes() >= 6);
 
     assert!(run.ignores(Signal::HUP));
-run.signal(Signal::TERM);
+    run.signal(Signal::TERM);
     assert_eq!(run.wait().code(), Some(2));
     assert_eq!(desk.processes(), 0);
     assert!(run.log().contains("a: interrupted"));

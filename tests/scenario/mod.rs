@@ -21,8 +21,6 @@ fn shipped(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../simcluster/scenarios").join(name)
 }
 
-
-
 /// The entry of a check in a `summary.json`.
 #[track_caller]
 fn check<'a>(summary: &'a Value, name: &str) -> &'a Value {

@@ -107,8 +107,7 @@ impl Runs {
     ) -> Result<Self, InputError> {
         RunOptions::default().resolve(variables)?;
         let interval = variables.interval("SIM_OTLP_FILE_INTERVAL")?;
-        let metrics_interval =
-            interval.map_or(Duration::from_secs(10), Span::as_duration);
+        let metrics_interval = interval.map_or(Duration::from_secs(10), Span::as_duration);
         let scribe = Scribe::new(variables, settings, Some(speed));
         let (variables, starting) = (variables.clone(), Mutex::new(()));
         let shared = Shared { folder, variables, scribe, metrics_interval, starting };

@@ -106,11 +106,7 @@ fn load(
     let behaviour = Behaviour {
         cpu_utilization: share(keys::CPU_UTILIZATION, 100.0, busy.cpu_utilization)?,
         gpu_utilization: share(keys::GPU_UTILIZATION, 100.0, busy.gpu_utilization)?,
-        memory_intensity: share(
-            keys::MEMORY_INTENSITY,
-            100.0,
-            typical.memory_intensity,
-        )?,
+        memory_intensity: share(keys::MEMORY_INTENSITY, 100.0, typical.memory_intensity)?,
         io_intensity: share(keys::IO_INTENSITY, 1.0, typical.io_intensity)?,
         gpu_response: response.filter(|name| !name.is_empty()).map(ResponseId::of),
         ..typical

@@ -204,7 +204,7 @@ pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Inpu
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, InputError> {
     let json = read_at_most(&Source::new(path)?, LARGEST_DOCUMENT)?;
-serde_json::from_str(&json).map_err(|error| damaged(path, error))
+    serde_json::from_str(&json).map_err(|error| damaged(path, error))
 }
 
 pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> InputError {

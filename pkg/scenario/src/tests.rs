@@ -178,7 +178,7 @@ fn play(scenario: &Scenario, folder: &Folder, factor: f64) {
         };
         metrics.extend(export.metrics().line);
         let lines: Vec<_> = export.logs(&[]).flat_map(|document| document.line).collect();
-write(&folder.simulator_logs(), lines).unwrap();
+        write(&folder.simulator_logs(), lines).unwrap();
     }
     write(&folder.simulator_metrics(), metrics).unwrap();
 }

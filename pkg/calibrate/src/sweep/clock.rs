@@ -124,5 +124,3 @@ impl Source<'_> {
 fn span(duration: Duration) -> Span {
     Span::from_micros(duration.as_micros() as i64)
 }
-
-

@@ -110,7 +110,7 @@ fn an_inventory_is_rendered_and_resolves_to_its_members() {
     let offer = |index: usize| &nodes[index]["status"]["allocatable"];
     assert_eq!(*offer(0), json!({"cpu": "8", "memory": "1Pi", "pods": "110"}));
     assert_eq!([&offer(1)["memory"], &offer(3)["amd.com/gpu"]], ["1572864Ki", "2"]);
-    assert_eq!(nodes[4]["spec"]["taints"][0]["key"], KWOK_KEY);
+    assert_eq!(nodes[4]["spec"]["taints"][0]["key"], keys::FAKE_NODE);
 }
 
 #[test]

@@ -92,12 +92,13 @@ fn append_otlp(
 }
 
 /// Whatever lies beyond `length` was written after the last save, and is about to be said again.
+/// A full disk leaves whole lines.
 fn append(path: &Path, document: &Document, length: &mut u64) -> io::Result<()> {
     let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
     let start = file.metadata()?.len().min(*length);
     file.set_len(start)?;
     file.seek(SeekFrom::Start(start))?;
-    file.write_all(&document.line)?;
+    file.write_all(&document.line).or_else(|error| file.set_len(start).and(Err(error)))?;
     *length = file.stream_position()?;
     Ok(())
 }

@@ -136,7 +136,7 @@ fn a_known_class_annotation_beats_the_affinity() {
     let intent = |class: &str| {
         let affinity = json!({"requiredDuringSchedulingIgnoredDuringExecution": required});
         let extra = json!({
-            "metadata": {"annotations": {CLASS_ANNOTATION: class}},
+            "metadata": {"annotations": {keys::WORKLOAD_CLASS: class}},
             "spec": {"affinity": {"nodeAffinity": affinity}},
         });
         summarize(extra).unwrap().unwrap().intent

@@ -25,7 +25,11 @@ pub(super) struct StandIn<'a> {
 pub(super) fn listing(host: &Host, tier_label: Option<&str>) -> Listing {
     let mut labels = host.node.labels.clone();
     labels.extend(tier_label.map(|value| (Tier::LABEL.into(), value.into())));
-    Listing::new(host.clone(), &labels, &Labels::from([(keys::FAKE_NODE.into(), keys::FAKE.into())]))
+    Listing::new(
+        host.clone(),
+        &labels,
+        &Labels::from([(keys::FAKE_NODE.into(), keys::FAKE.into())]),
+    )
 }
 
 impl<'a> StandIn<'a> {

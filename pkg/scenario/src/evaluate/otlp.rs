@@ -49,9 +49,9 @@ fn each_document<T: DeserializeOwned>(
     mut visit: impl FnMut(Vec<Group<T>>) -> Result<(), String>,
 ) -> Result<(), InputError> {
     let mut lines = Lines::open(&Source::new(path)?)?.allowing(LARGEST_DOCUMENT);
-while lines.advance_past_blanks()? {
-let visited = groups(lines.line()).and_then(&mut visit);
-visited.map_err(|cause| damaged(path, cause).at_line(lines.number()))?;
-}
+    while lines.advance_past_blanks()? {
+        let visited = groups(lines.line()).and_then(&mut visit);
+        visited.map_err(|cause| damaged(path, cause).at_line(lines.number()))?;
+    }
     Ok(())
 }

@@ -96,7 +96,11 @@ impl Folder {
         let path = self.harness_metrics();
         fs::create_dir_all(self.0.join("otlp"))
             .and_then(|()| OpenOptions::new().create(true).append(true).open(&path))
-            .and_then(|mut file| file.write_all(lines))
+            .and_then(|mut file| {
+                // A full disk leaves whole lines.
+                let length = file.metadata()?.len();
+                file.write_all(lines).or_else(|error| file.set_len(length).and(Err(error)))
+            })
             .map_err(|error| unwritable(&path, &error))
     }
 }

@@ -209,8 +209,6 @@ fn parsed<T: serde::de::DeserializeOwned + Default>(json: &str) -> T {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-
-
 fn memory(bytes: Bytes) -> String {
     match bytes.get().div_ceil(1 << 20) {
         mebibytes if mebibytes % 1_024 == 0 => format!("{}Gi", mebibytes / 1_024),
