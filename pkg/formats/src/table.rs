@@ -24,8 +24,7 @@ use date::WrittenDate;
 pub(crate) use date::offset;
 pub use date::{DayOrder, Readings};
 pub use measure::{Amount, Measure, Measured};
-use number::Numbers;
-pub use number::Precision;
+pub use number::{Numbers, Precision};
 use record::Record;
 
 /// A comma also occurs in names and numbers, so of two that fit as well, the later one counts.

@@ -17,19 +17,20 @@ pub enum Precision {
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
 /// Reads the numbers of one table, which must agree on their decimal mark.
-pub(super) struct Numbers {
+pub struct Numbers {
     /// Spreadsheets write semicolons where the decimal mark is a comma.
     has_semicolons: bool,
     mark: Cell<Option<u8>>,
 }
 
 impl Numbers {
-    pub(super) fn new(separator: u8) -> Self {
+    /// For a table with this separator.
+    pub fn new(separator: u8) -> Self {
         Self { has_semicolons: separator == b';', mark: Cell::new(None) }
     }
 
     /// `None` for text that is no finite number; an error for one that is in doubt.
-    pub(super) fn read(&self, text: &str, precision: Precision) -> Result<Option<f64>, BadValue> {
+    pub fn read(&self, text: &str, precision: Precision) -> Result<Option<f64>, BadValue> {
         let Some(position) = text.bytes().position(|byte| matches!(byte, b'.' | b',')) else {
             return finite(text).map_or_else(|| self.read_grouped(text), |it| Ok(Some(it)));
         };
