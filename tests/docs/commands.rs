@@ -9,14 +9,9 @@ use std::process::Command;
 use std::time::Instant;
 use std::{env, fs};
 
-use tempfile::TempDir;
-
 use super::page::{Block, Page};
 use super::{assert_no, checkout};
-use crate::harness::{Turn, installed_tools, isolated, or_fail, outcome, search_path};
-
-/// What the pages use of the checkout.
-const EXAMPLES: [&str; 4] = ["charts", "deploy", "docs/examples", "simcluster"];
+use crate::harness::{Turn, installed_tools, isolated, outcome, search_path};
 
 /// Only a page that is failing ever takes this long.
 const PATIENCE: &str = "10m";
@@ -61,14 +56,14 @@ fn starts_control_plane(page: &Page) -> bool {
 
 /// Runs a page, and tells what is wrong with the first block that does not do as shown.
 fn fault(page: &Page) -> Option<String> {
-    let home = home_with_examples();
+    let home = tempfile::tempdir().unwrap();
     let mut script = String::new();
     for Block { line, commands, .. } in &page.blocks {
         script += &format!("exec >>~/{line}.log 2>&1\n{commands}\ntouch ~/{line}.done\n");
     }
     fs::write(home.path().join("page.sh"), script).unwrap();
     let began = Instant::now();
-    let ending = outcome(shell(home.path()).arg("page.sh")).err().unwrap_or_default();
+    let ending = outcome(&mut shell(home.path())).err().unwrap_or_default();
     println!("{} took {:.1?}", page.path.display(), began.elapsed());
 
     page.blocks.iter().find_map(|Block { line, commands, shown }| {
@@ -92,25 +87,15 @@ fn first_missing<'a>(shown: &'a str, printed: &str) -> Option<&'a str> {
     shown.find(|line| !printed.any(|it| it == *line))
 }
 
-fn home_with_examples() -> TempDir {
-    let home = tempfile::tempdir().unwrap();
-    let mut copy = Command::new("cp");
-    copy.current_dir(checkout()).args(["--recursive", "--parents"]).args(EXAMPLES);
-    or_fail(outcome(copy.arg(home.path())));
-    // Left to itself, curl takes a 404 for a success.
-    fs::write(home.path().join(".curlrc"), "fail\nno-progress-meter\n").unwrap();
-    home
-}
-
 fn shell(home: &Path) -> Command {
     let mut shell = isolated("timeout", home);
-    shell.env("PATH", programs()).env("SIM_DEBUG_PERSIST_DIR", home.join("debug"));
+    shell.env("PATH", programs());
     shell.args(["--verbose", "--signal=KILL", PATIENCE, "unshare"]);
     if !rustix::process::geteuid().is_root() {
         shell.arg("--map-root-user");
     }
     shell.args(["--net", "--pid", "--mount-proc", "--kill-child", "bash"]);
-    shell.arg(checkout().join("tests/docs/enter.sh"));
+    shell.arg(checkout().join("tests/docs/enter.sh")).arg(home.join("page.sh"));
     shell
 }
 
