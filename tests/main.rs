@@ -12,3 +12,4 @@ mod live;
 mod operator;
 mod scenario;
 mod standalone;
+mod stored;
