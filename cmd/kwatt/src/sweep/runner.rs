@@ -1,7 +1,6 @@
 //! The runs of a sweep, made by the code of `kwatt gen` and `kwatt run`.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, ensure};
@@ -89,8 +88,8 @@ impl Simulator {
             let flags = self.generator.parse(words).map_err(Error::msg)?;
             let generator = kwatt_workloadgen::Recipe::new(&flags)?;
             let trace = folder.join(GENERATED);
-            let write = || Ok::<_, Error>(generator.write(seed, File::create(&trace)?)?);
-            write().with_context(|| format!("cannot write {}", trace.display()))?;
+            kwatt_report::replace_file_with(&trace, |file| generator.write(seed, file))
+                .with_context(|| format!("cannot write {}", trace.display()))?;
             warnings.extend_from_slice(generator.warnings());
             line.extend(["--".into(), trace.into()]);
         }
