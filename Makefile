@@ -23,6 +23,7 @@ test:
 lint:
 	hack/install-tools.sh lint
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 tests/fuzz/main.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	shellcheck .ci/run hack/*.sh $(wildcard docs/examples/*.sh tests/*/*.sh tests/*/*/*.sh)
 	actionlint .github/workflows/*.yaml
@@ -34,7 +35,7 @@ lint:
 .PHONY: fuzz
 
 fuzz:
-	hack/fuzz.sh $(FLAGS)
+	hack/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
 .PHONY: dist archive chart
 
