@@ -5,9 +5,10 @@ mod emulating;
 mod leading;
 mod settings;
 
-use std::future::pending;
+use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use kwatt_formats::Variables;
@@ -176,13 +177,14 @@ fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -
 
 /// Catches the signals from this call on, although the future is first polled later.
 fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let caught = kwatt_signals::stopping().map(|number| signal(SignalKind::from_raw(number)));
+    let mut caught = caught.collect::<Result<Vec<_>, _>>()?;
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        poll_fn(|context| {
+            let has_come = caught.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+            if has_come { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
         tracing::info!("shutting down");
     })
 }
