@@ -12,6 +12,7 @@ use kwatt_extender::{Client, NodeForm};
 use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 use kwatt_live::{Rehearsal, Site};
+use kwatt_model::names::counted;
 use kwatt_model::{Span, Time};
 use kwatt_physics::Host;
 use kwatt_scenario::{Extender, Reason};
@@ -44,7 +45,8 @@ pub(crate) fn play(
     let (site, options) = (site_of(&hosts, &settings), &valid.scenario.workload.options);
     let mut run = Rehearsal::start(site, id, trace, options, variables, settings)?;
     let plan = run.plan();
-    attempt.tell(format_args!("playing {} jobs in virtual time", plan.jobs.len()));
+    attempt
+        .tell(format_args!("playing {} in virtual time", counted(plan.jobs.len() as u64, "job")));
 
     let mut placer: Option<Box<dyn Placer>> = match &planned.variant.kwatt.extender {
         Some(Extender::Builtin) => None,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use kwatt_live::{RunPhase, RunStatus};
+use kwatt_model::names::counted;
 use kwatt_model::{Span, Time};
 use kwatt_scenario::{JoulieState, Objects, Reason};
 
@@ -43,7 +44,10 @@ pub(super) fn follow(
     let started = Span::from_micros(status.started_at.parse::<Timestamp>()?.as_microsecond());
     let real_start = real_now() - status.elapsed_seconds / speed;
     let clock = RunClock { real_start, simulated_start: started.as_secs(), speed };
-    attempt.tell(format_args!("playing {} jobs at speed {speed}", status.jobs.total));
+    attempt.tell(format_args!(
+        "playing {} at speed {speed}",
+        counted(status.jobs.total.into(), "job")
+    ));
 
     let (mut next_sample, mut told) = (Span::ZERO, Instant::now());
     loop {
