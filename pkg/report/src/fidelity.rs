@@ -4,6 +4,7 @@ mod histogram;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use kwatt_model::{Job, Span, Text, Time};
 use serde::{Deserialize, Serialize};
 
@@ -86,8 +87,8 @@ pub struct Trimmed {
 pub(crate) struct Comparer {
     pub(crate) slowdown_bound: Span,
     not_started: u64,
-    partitions: BTreeMap<Text, Group>,
-    by_hour_of_submission: BTreeMap<i64, Sums>,
+    partitions: HashMap<Text, Group>,
+    by_hour_of_submission: HashMap<i64, Sums>,
 }
 
 impl Default for Comparer {
@@ -95,8 +96,8 @@ impl Default for Comparer {
         Self {
             slowdown_bound: HOUR,
             not_started: 0,
-            partitions: BTreeMap::new(),
-            by_hour_of_submission: BTreeMap::new(),
+            partitions: HashMap::default(),
+            by_hour_of_submission: HashMap::default(),
         }
     }
 }
@@ -130,9 +131,10 @@ impl Comparer {
 
     /// The figures of a run that began at `start`, if any job could be compared.
     pub(crate) fn result(&self, start: Time) -> Option<Fidelity> {
+        let partitions: BTreeMap<_, _> = self.partitions.iter().collect();
         let mut all = Group::default();
-        self.partitions.values().for_each(|group| all.merge(group));
-        let named = self.partitions.iter().filter(|(name, _)| !name.is_empty());
+        partitions.values().for_each(|group| all.merge(group));
+        let named = partitions.iter().filter(|(name, _)| !name.is_empty());
         (all.sums.jobs > 0).then(|| Fidelity {
             all: all.agreement(),
             not_started: self.not_started,
@@ -144,9 +146,10 @@ impl Comparer {
 
     fn trimmed(&self, start: Time) -> Option<Trimmed> {
         let from = hour_of(start + (HOUR - Span::MICROSECOND)) + TRIMMED_HOURS;
-        let until = self.by_hour_of_submission.last_key_value()?.0 - TRIMMED_HOURS;
+        let until = self.by_hour_of_submission.keys().max()? - TRIMMED_HOURS;
         let mut sums = Sums::default();
-        let middle = self.by_hour_of_submission.range(from..until.max(from));
+        let in_order: BTreeMap<_, _> = self.by_hour_of_submission.iter().collect();
+        let middle = in_order.into_iter().filter(|(hour, _)| (from..until).contains(*hour));
         middle.for_each(|(_, hour)| sums.add(hour));
         (sums.jobs > 0).then(|| Trimmed {
             from_s: from as f64 * HOUR.as_secs(),

@@ -12,7 +12,7 @@ use kwatt_physics::Host;
 use smallvec::SmallVec;
 
 use crate::ran::{Ran, preemptions, underway_since};
-use crate::row::{Row, push_node_set};
+use crate::row::{Pen, Row};
 
 const FIXED_COLUMNS: &str = "job_id,submission_time,starting_time,finish_time,waiting_time,\
     execution_time,turnaround_time,stretch,requested_number_of_resources,requested_time,\
@@ -63,7 +63,7 @@ fn write_batsim_cells(row: &mut Row, record: JobRecord) {
     };
     row.word(final_state(fate));
     match run {
-        Some(run) => row.cell(|out| push_nodes(out, &run.placement)).number(run.energy.total().0),
+        Some(run) => row.cell(|pen| push_nodes(pen, &run.placement)).number(run.energy.total().0),
         None => row.empty(1).integer(0),
     };
 }
@@ -108,7 +108,7 @@ fn write_story(row: &mut Row, record: JobRecord) {
             .text(&request::dependency(slurm)),
         None => row.empty(4),
     };
-    row.cell(|out| request::push(out, &job.demand));
+    row.cell(|pen| request::push(pen, &job.demand));
     row.time(job.recorded_start).time(underway_since(job));
     row.word(match job.draw {
         Draw::Modelled => "modelled",
@@ -121,7 +121,7 @@ fn write_story(row: &mut Row, record: JobRecord) {
         let (count, lost) = preemptions(story);
         row.integer(count).number(lost.0).text(&setbacks::to_json(&story.setbacks));
     }
-    row.cell(|out| history::push(out, job.submit, story));
+    row.cell(|pen| history::push(pen, job.submit, story));
     row.mostly_zero(story.waits.totals(story.left));
 }
 
@@ -157,11 +157,15 @@ fn final_state(fate: Fate) -> &'static str {
 }
 
 #[inline]
-fn push_nodes(out: &mut Vec<u8>, placement: &Placement) {
-    let mut runs: SmallVec<[Range<u32>; 8]> =
-        placement.slices().iter().map(|slice| slice.nodes.clone()).collect();
-    runs.sort_unstable_by_key(|run| run.start);
-    push_node_set(out, runs);
+fn push_nodes(pen: &mut Pen, placement: &Placement) {
+    let runs = placement.slices().iter().map(|slice| slice.nodes.clone());
+    if runs.clone().is_sorted_by_key(|run| run.start) {
+        pen.node_set(runs);
+    } else {
+        let mut runs: SmallVec<[Range<u32>; 8]> = runs.collect();
+        runs.sort_unstable_by_key(|run| run.start);
+        pen.node_set(runs);
+    }
 }
 
 #[cfg(test)]
@@ -169,6 +173,7 @@ mod tests {
     use kwatt_model::{Cores, NodeId};
 
     use super::*;
+    use crate::row::penned;
 
     #[test]
     fn nodes_are_listed_as_sorted_intervals() {
@@ -176,8 +181,6 @@ mod tests {
         for (node, cores) in [(5, 8), (6, 8), (9, 8), (0, 1), (4, 3)] {
             placement.push(NodeId(node), Cores::whole(cores), 0);
         }
-        let mut out = Vec::new();
-        push_nodes(&mut out, &placement);
-        assert_eq!(out, b"0 4-6 9");
+        assert_eq!(penned(|pen| push_nodes(pen, &placement)), "0 4-6 9");
     }
 }

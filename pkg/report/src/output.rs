@@ -67,7 +67,7 @@ impl ReportError {
 /// Replaces the file at `path` in one step, so that a reader sees the old one or the new one.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let mut file = hidden_beside(path)?;
-    file.write_all(contents)?;
+    file.as_file_mut().write_all(contents)?;
     file.persist(path)?;
     Ok(())
 }

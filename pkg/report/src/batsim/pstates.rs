@@ -5,7 +5,7 @@ use kwatt_model::{NodeId, Time, Watts};
 use kwatt_physics::{Hardware, Host};
 use serde::{Deserialize, Serialize};
 
-use crate::row::{Row, push_integer, push_node_set};
+use crate::row::Row;
 
 pub(super) const HEADER: &str = "time,machine_id,new_pstate";
 
@@ -125,11 +125,8 @@ impl PstateTable {
             let number = alike[0].0;
             let mut row = Row::new(out);
             row.seconds(self.time.offset());
-            row.cell(|out| push_node_set(out, alike.iter().map(|&(_, id)| id..id + 1)));
-            row.cell(|out| {
-                out.extend((number < 0).then_some(b'-'));
-                push_integer(out, number.unsigned_abs());
-            });
+            row.cell(|pen| _ = pen.node_set(alike.iter().map(|&(_, id)| id..id + 1)));
+            row.cell(|pen| _ = pen.sign(number < 0).integer(number.unsigned_abs()));
             row.end();
         }
         self.changed.clear();

@@ -3,7 +3,7 @@
 use kwatt_engine::Story;
 use kwatt_model::{Span, Time, WaitReason};
 
-use crate::row::push_seconds;
+use crate::row::Pen;
 
 /// A history keeps so many spells at each end. Those between become one stretch.
 const SPELLS_AT_EACH_END: usize = 8;
@@ -29,17 +29,12 @@ impl Stretch {
 }
 
 #[inline]
-pub(crate) fn push(out: &mut Vec<u8>, submit: Time, story: &Story) {
-    let begin = out.len();
+pub(crate) fn push(pen: &mut Pen, submit: Time, story: &Story) {
     let mut reached = submit;
     let mut push_until = |end: Time, stretch: Stretch| {
         if end > reached {
-            if out.len() > begin {
-                out.push(b' ');
-            }
-            out.extend_from_slice(stretch.name().as_bytes());
-            out.push(b':');
-            push_seconds(out, end - reached);
+            pen.first_of(b" ", usize::from(reached > submit));
+            pen.word(stretch.name()).byte(b':').seconds(end - reached);
             reached = end;
         }
     };
@@ -94,14 +89,13 @@ mod tests {
     use kwatt_model::WaitReason::{Priority, Resources};
 
     use super::*;
+    use crate::row::penned;
 
     fn written(changes: impl IntoIterator<Item = (i64, Option<WaitReason>)>, left: i64) -> String {
         let mut story = Story::default();
         changes.into_iter().for_each(|(time, why)| story.waits.set(Time::from_secs(time), why));
         story.left = Time::from_secs(left);
-        let mut out = b"cell,".to_vec();
-        push(&mut out, Time::ZERO, &story);
-        String::from_utf8(out.split_off(5)).unwrap()
+        penned(|pen| push(pen, Time::ZERO, &story))
     }
 
     #[test]

@@ -3,20 +3,20 @@
 use kwatt_model::slurm::{Condition, Dependency, JobNumber, Submission};
 use kwatt_model::{Bytes, Demand, GpuOffer, Memory, Resources, Tasks};
 
-use crate::row::{push_integer, push_number};
+use crate::row::Pen;
 
 /// Appends a demand such as `4 nodes`, in text that needs no quoting.
 #[inline]
-pub(crate) fn push(out: &mut Vec<u8>, demand: &Demand) {
+pub(crate) fn push(pen: &mut Pen, demand: &Demand) {
     match demand {
-        Demand::Nodes(nodes) => push_count(out, *nodes, "node"),
-        Demand::Cores(cores) => push_count(out, *cores, "core"),
-        Demand::Tasks(tasks) => push_tasks(out, tasks),
+        Demand::Nodes(nodes) => push_count(pen, *nodes, "node"),
+        Demand::Cores(cores) => push_count(pen, *cores, "core"),
+        Demand::Tasks(tasks) => push_tasks(pen, tasks),
         Demand::Pod(pod) => {
             let Resources { cores, memory, gpus: units } = pod.resources;
-            push_count(out, cores.as_f64(), "core");
-            push_memory(out, memory, "");
-            push_gpus(out, gpus(demand, units.into()), "");
+            push_count(pen, cores.as_f64(), "core");
+            push_memory(pen, memory, "");
+            push_gpus(pen, gpus(demand, units.into()), "");
         }
     }
 }
@@ -33,49 +33,43 @@ pub(crate) fn gpus(demand: &Demand, units: u64) -> f64 {
     }
 }
 
-fn push_tasks(out: &mut Vec<u8>, tasks: &Tasks) {
-    push_count(out, tasks.count, "task");
-    out.extend_from_slice(b" of ");
-    push_count(out, tasks.cores, "core");
+fn push_tasks(pen: &mut Pen, tasks: &Tasks) {
+    push_count(pen, tasks.count, "task");
+    pen.word(" of ");
+    push_count(pen, tasks.cores, "core");
     if let Some(nodes) = tasks.nodes {
-        out.extend_from_slice(b" on ");
-        push_count(out, nodes, "node");
+        pen.word(" on ");
+        push_count(pen, nodes, "node");
     }
     match tasks.memory {
-        Memory::PerNode(memory) => push_memory(out, memory, " per node"),
-        Memory::PerCore(memory) => push_memory(out, memory, " per core"),
+        Memory::PerNode(memory) => push_memory(pen, memory, " per node"),
+        Memory::PerCore(memory) => push_memory(pen, memory, " per core"),
     }
-    push_gpus(out, tasks.gpus_per_node.into(), " per node");
+    push_gpus(pen, tasks.gpus_per_node.into(), " per node");
 }
 
-fn push_memory(out: &mut Vec<u8>, memory: Bytes, each: &str) {
+fn push_memory(pen: &mut Pen, memory: Bytes, each: &str) {
     let (amount, unit) = match memory.get().div_ceil(1 << 20) {
         0 => return,
         mebibytes if mebibytes.is_multiple_of(1_024) => (mebibytes / 1_024, " GiB"),
         mebibytes => (mebibytes, " MiB"),
     };
-    out.extend_from_slice(b" + ");
-    push_integer(out, amount);
-    out.extend(unit.bytes().chain(each.bytes()));
+    pen.word(" + ");
+    pen.integer(amount).word(unit).word(each);
 }
 
-fn push_gpus(out: &mut Vec<u8>, gpus: f64, each: &str) {
+fn push_gpus(pen: &mut Pen, gpus: f64, each: &str) {
     if gpus > 0.0 {
-        out.extend_from_slice(b" + ");
-        push_count(out, gpus, "GPU");
-        out.extend_from_slice(each.as_bytes());
+        pen.word(" + ");
+        push_count(pen, gpus, "GPU");
+        pen.word(each);
     }
 }
 
-#[inline]
-fn push_count(out: &mut Vec<u8>, count: impl Into<f64>, thing: &str) {
+#[inline(always)]
+fn push_count(pen: &mut Pen, count: impl Into<f64>, thing: &str) {
     let count = count.into();
-    push_number(out, count);
-    out.push(b' ');
-    out.extend_from_slice(thing.as_bytes());
-    if count != 1.0 {
-        out.push(b's');
-    }
+    pen.number(count).byte(b' ').word(thing).first_of(b"s", usize::from(count != 1.0));
 }
 
 /// The dependencies as `sbatch --dependency` takes them.
@@ -101,6 +95,7 @@ mod tests {
     use kwatt_model::{Cores, PodRequest};
 
     use super::*;
+    use crate::row::penned;
 
     #[test]
     fn each_kind_of_demand_has_its_words() {
@@ -125,9 +120,7 @@ mod tests {
             (Demand::Pod(pod.into()), "0.25 cores + 2 GiB + 2 GPUs"),
             (Demand::Pod(share.into()), "0.25 cores + 2 GiB + 0.002 GPUs"),
         ] {
-            let mut out = Vec::new();
-            push(&mut out, &demand);
-            assert_eq!(String::from_utf8(out).unwrap(), words);
+            assert_eq!(penned(|pen| push(pen, &demand)), words);
         }
     }
 }
