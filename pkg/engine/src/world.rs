@@ -22,7 +22,7 @@ mod transfers;
 
 use std::sync::Arc;
 
-use kwatt_model::{JobKey, NodeId, Series, Time, Watts};
+use kwatt_model::{ByJob, JobKey, NodeId, Series, Time, Watts};
 use kwatt_physics::{Controls, Facility, Host, Limit, Onset, Refused, Speeds};
 use serde::{Deserialize, Serialize};
 use slab::Slab;
@@ -80,9 +80,7 @@ pub struct World {
     grid: Grid,
     demand: Demand,
     nodes: Slab<NodeState>,
-    /// By job key.
-    jobs: Vec<Option<Running>>,
-    running_jobs: usize,
+    jobs: ByJob<Running>,
     totals: Totals,
     /// When each job next runs out of a kind of work.
     work_ends: Agenda,
@@ -105,8 +103,7 @@ impl World {
             grid: Grid::default(),
             demand: Demand::default(),
             nodes: Slab::new(),
-            jobs: Vec::new(),
-            running_jobs: 0,
+            jobs: ByJob::new(),
             totals: Totals::starting_at(start),
             work_ends: Agenda::default(),
             steps: Agenda::default(),
@@ -131,7 +128,7 @@ impl World {
     /// How many jobs are running.
     #[inline]
     pub fn running_jobs(&self) -> usize {
-        self.running_jobs
+        self.jobs.count()
     }
 
     /// Replaces the room from now on.

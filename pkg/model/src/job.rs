@@ -61,6 +61,7 @@ pub struct Job {
 impl Job {
     /// A batch job at full load that runs for `run_time`, or is killed at `limit` if that is
     /// shorter.
+    #[inline]
     pub fn batch(
         id: Text,
         submit: Time,

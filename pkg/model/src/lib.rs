@@ -3,6 +3,7 @@
 //! This crate holds plain data. It has no I/O and no clock, and knows no file format.
 
 mod behaviour;
+mod by_job;
 mod job;
 pub mod keys;
 pub mod names;
@@ -18,6 +19,7 @@ mod units;
 mod wait;
 
 pub use behaviour::{Behaviour, CpuClass, GpuClass, ResponseId};
+pub use by_job::ByJob;
 pub use job::{
     Demand, Draw, Ending, Gang, Intent, Job, JobKey, Memory, Owner, PodRequest, PodTemplate, Tasks,
     Text, Work,

@@ -19,8 +19,19 @@ pub struct Slice {
 }
 
 /// Everything that a job holds. No node appears twice.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Placement(SmallVec<[Slice; 1]>);
+
+/// Most placements are one slice, and a derived clone would go through an iterator for it.
+impl Clone for Placement {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(match self.slices() {
+            [only] => SmallVec::from_buf([only.clone()]),
+            several => SmallVec::from_vec(several.to_vec()),
+        })
+    }
+}
 
 impl Placement {
     /// A share of one node.

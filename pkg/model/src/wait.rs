@@ -59,6 +59,7 @@ impl WaitReason {
     ];
 
     /// The spelling in results.
+    #[inline]
     pub const fn name(self) -> &'static str {
         match self {
             Self::Scheduler => "scheduler",
@@ -107,9 +108,11 @@ impl Waits {
     /// Each spell of waiting in order: its start, length and reason. An open one ends at `now`.
     #[inline]
     pub fn spells(&self, now: Time) -> impl Iterator<Item = (Time, Span, WaitReason)> {
-        let ends = self.changes.iter().skip(1).map(|(since, _)| *since).chain([now]);
-        let spells = self.changes.iter().zip(ends);
-        spells.filter_map(|(&(since, reason), end)| Some((since, end.max(since) - since, reason?)))
+        let changes = self.changes.as_slice();
+        changes.iter().enumerate().filter_map(move |(index, &(since, reason))| {
+            let end = changes.get(index + 1).map_or(now, |(next, _)| *next).max(since);
+            reason.map(|reason| (since, end - since, reason))
+        })
     }
 
     /// The time waited for each of [`WaitReason::ALL`].

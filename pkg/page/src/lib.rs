@@ -2,6 +2,8 @@
 //!
 //! A page is HTML with inline SVG. It has no script and refers to nothing outside itself, and equal
 //! results give equal bytes. A [`RunPage`] gathers a bounded amount as its run goes.
+//!
+//! This crate simulates nothing, and writes no file: it gives the page as text.
 
 mod chart;
 mod comparison;

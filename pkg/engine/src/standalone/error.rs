@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use kwatt_model::Time;
+use kwatt_model::{Span, Time};
 
 use super::PolicyFailed;
+
+/// Well short of where times overflow, and of the last year that a date can have.
+pub(super) const LONGEST_RUN: Span = Span::from_secs(5_000 * 365 * 86_400);
 
 /// Something that the user has given does not carry the run to its end.
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +21,9 @@ pub enum RunError {
         /// It may last until [`Time::NEVER`].
         gap: Range<Time>,
     },
+    /// The jobs take longer than a run may last.
+    #[error("the run would last over 5,000 years; check the units of the trace's times")]
+    TooLong,
     /// The policy did not answer.
     #[error("at {} s, {cause}", time.offset().as_secs())]
     Policy {

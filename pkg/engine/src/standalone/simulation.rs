@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::absences::Absences;
 use super::budget::Allowance;
 use super::dispatcher::Dispatcher;
+use super::error::LONGEST_RUN;
 use super::governor::Governor;
 use super::roster::{Entry, Roster};
 use super::switchboard::Switchboard;
@@ -200,6 +201,9 @@ where
     /// none.
     pub fn step(&mut self) -> Result<bool, E> {
         let Some(instant) = self.next_instant() else { return Ok(false) };
+        if instant - self.settings.start > LONGEST_RUN {
+            return Err(RunError::TooLong.into());
+        }
         self.state.steps += 1;
         if !self.state.roster.is_empty() || self.welcome(instant)? {
             self.play(instant)?;
@@ -230,7 +234,7 @@ where
         world.commit();
         let fate = if next.is_some() { Fate::Unfinished } else { Fate::Stalled };
         for (key, mut entry) in roster.into_entries() {
-            self.witness.see_off(now, &mut entry, fate, world.job(key))?;
+            self.witness.see_off(now, &mut entry, fate, world.job(key).as_ref())?;
         }
         for job in self.upcoming.map(Ok).into_iter().chain(self.trace) {
             self.witness.see_off(now, &mut Entry::new(job?), Fate::Unfinished, None)?;
@@ -353,11 +357,12 @@ where
         self.state.now = self.state.now.max(time);
         let mut ended = std::mem::take(&mut self.ended);
         self.state.world.advance_to(time, &mut ended);
-        for run in ended.drain(..) {
+        for run in &ended {
             let key = run.key;
             self.scheduler.release(time, key);
             self.dismiss(key, self.state.roster[key].job.ending.into(), Some(run))?;
         }
+        ended.clear();
         self.ended = ended;
         Ok(())
     }

@@ -166,6 +166,16 @@ fn rejected_jobs_block_nobody_and_do_not_stretch_the_run() {
 }
 
 #[test]
+fn a_run_fails_before_its_clock_overflows() {
+    let century = 100 * 365 * 86_400;
+    let jobs: Vec<_> = (0..51).map(|id| batch(&id.to_string(), 0, 1, century, century)).collect();
+    let run =
+        |jobs| simulate(&[host(0)], &settings(Backfill::None), trace(jobs), &mut Log::default());
+    assert_eq!(run(&jobs[..50]).unwrap().now(), Time::from_secs(50 * century));
+    assert!(run(&jobs).unwrap_err().to_string().contains("over 5,000 years"));
+}
+
+#[test]
 fn a_run_that_is_cut_off_reports_every_job() {
     let jobs = [
         batch("a", 0, 1, 30, 30),

@@ -151,11 +151,12 @@ impl<'a, O: Observer> Witness<'a, O> {
         now: Time,
         entry: &mut Entry,
         fate: Fate<'_>,
-        run: Option<JobSnapshot>,
+        run: Option<&JobSnapshot>,
     ) -> Result<(), O::Error> {
         entry.story.left = now;
-        let run = run.map(|run| entry.with_losses(run));
-        let run = run.as_ref().or(entry.lost_run.as_deref());
+        let lost = entry.lost_run.as_deref();
+        let with_losses = lost.and(run).map(|run| entry.with_losses(run.clone()));
+        let run = with_losses.as_ref().or(run).or(lost);
         self.observer.job(JobRecord { job: &entry.job, fate, run, story: &entry.story })
     }
 }

@@ -1,6 +1,6 @@
 //! Deadlines, earliest first.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use kwatt_model::Time;
@@ -11,8 +11,34 @@ use serde::{Deserialize, Serialize};
 /// A deadline that is replaced stays in the heap and is skipped when it surfaces.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Agenda {
-    heap: BinaryHeap<Reverse<(Time, u32)>>,
+    heap: BinaryHeap<Due>,
     deadlines: Vec<Time>,
+}
+
+/// A deadline and its owner. The earliest is the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Due(Time, u32);
+
+impl Due {
+    /// As one number they compare without a branch, which a heap would mispredict half the time.
+    #[inline]
+    fn rank(self) -> i128 {
+        i128::from(self.0.offset().as_micros()) << 64 | i128::from(self.1)
+    }
+}
+
+impl Ord for Due {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.rank().cmp(&self.rank())
+    }
+}
+
+impl PartialOrd for Due {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Agenda {
@@ -28,7 +54,7 @@ impl Agenda {
             return;
         }
         if deadline != Time::NEVER {
-            self.heap.push(Reverse((deadline, owner)));
+            self.heap.push(Due(deadline, owner));
         }
         if old != Time::NEVER {
             self.drop_replaced();
@@ -38,14 +64,13 @@ impl Agenda {
     /// The earliest deadline, or [`Time::NEVER`].
     #[inline]
     pub(crate) fn next(&self) -> Time {
-        self.heap.peek().map_or(Time::NEVER, |Reverse((deadline, _))| *deadline)
+        self.heap.peek().map_or(Time::NEVER, |Due(deadline, _)| *deadline)
     }
 
     /// Removes the earliest deadline if it is due, and gives its owner.
     #[inline]
     pub(crate) fn pop_due(&mut self, now: Time) -> Option<u32> {
-        let &Reverse((_, owner)) =
-            self.heap.peek().filter(|Reverse((deadline, _))| *deadline <= now)?;
+        let &Due(_, owner) = self.heap.peek().filter(|Due(deadline, _)| *deadline <= now)?;
         self.set(owner, Time::NEVER);
         Some(owner)
     }
@@ -53,7 +78,7 @@ impl Agenda {
     /// Everyone who has a deadline, in order.
     pub(crate) fn owners(&self) -> Vec<u32> {
         let current = self.heap.iter().filter(|entry| is_current(&self.deadlines, entry));
-        let mut owners: Vec<u32> = current.map(|Reverse((_, owner))| *owner).collect();
+        let mut owners: Vec<u32> = current.map(|Due(_, owner)| *owner).collect();
         owners.sort_unstable();
         owners.dedup();
         owners
@@ -61,7 +86,7 @@ impl Agenda {
 
     fn drop_replaced(&mut self) {
         if self.heap.len() > 4 * self.deadlines.len() {
-            let entry = |owner: u32| Reverse((self.deadlines[owner as usize], owner));
+            let entry = |owner: u32| Due(self.deadlines[owner as usize], owner);
             self.heap = self.owners().into_iter().map(entry).collect();
         }
         while self.heap.peek().is_some_and(|entry| !is_current(&self.deadlines, entry)) {
@@ -71,7 +96,7 @@ impl Agenda {
 }
 
 #[inline]
-fn is_current(deadlines: &[Time], Reverse((deadline, owner)): &Reverse<(Time, u32)>) -> bool {
+fn is_current(deadlines: &[Time], Due(deadline, owner): &Due) -> bool {
     deadlines[*owner as usize] == *deadline
 }
 

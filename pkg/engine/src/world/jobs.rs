@@ -45,9 +45,7 @@ impl World {
         placement: Placement,
     ) -> Result<(), WorldError> {
         self.check_nodes(&placement)?;
-        if key.index() >= self.jobs.len() {
-            self.jobs.resize_with(key.index() + 1, || None);
-        } else if self.jobs[key.index()].is_some() {
+        if self.jobs.get(key).is_some() {
             return Err(WorldError::KeyInUse(key));
         }
         let (started, used) = (self.now, Used::default());
@@ -59,7 +57,6 @@ impl World {
             load.into(),
             Running { started, placement, progress, staging, speeds, used },
         );
-        self.running_jobs += 1;
         Ok(())
     }
 
@@ -82,7 +79,6 @@ impl World {
     /// Stops a job, if it is running.
     pub fn stop_job(&mut self, key: JobKey) -> Option<JobSnapshot> {
         let job = self.evict(key)?;
-        self.running_jobs -= 1;
         self.work_ends.set(key.0, Time::NEVER);
         Some(job.into_snapshot(key, self.now))
     }
@@ -109,13 +105,13 @@ impl World {
             }
             node.tenants.push(tenant);
         }
-        self.jobs[key.index()] = Some(job);
+        self.jobs.insert(key, job);
     }
 
     /// Takes a job off its nodes, and books what it used on them.
     #[inline]
     fn evict(&mut self, key: JobKey) -> Option<Running> {
-        let mut job = self.jobs.get_mut(key.index())?.take()?;
+        let mut job = self.jobs.remove(key)?;
         for id in job.placement.nodes() {
             self.change(id).evict(key, &mut job.used);
         }
@@ -126,7 +122,7 @@ impl World {
     /// recorded load is the mean of a whole run, and stays to the end.
     #[inline]
     pub(super) fn run_out_of_work(&mut self, key: JobKey) -> Option<JobSnapshot> {
-        let job = self.jobs[key.index()].as_ref()?;
+        let job = self.jobs.get(key)?;
         let activity = job.progress.activity(self.now);
         if !activity.cpu && !activity.gpu {
             return if self.next_stage(key) { None } else { self.stop_job(key) };
@@ -143,10 +139,13 @@ impl World {
 
     #[inline]
     pub(super) fn update_progress(&mut self) {
+        if self.respeeded.is_empty() {
+            return;
+        }
         self.respeeded.sort_unstable_by_key(|(key, _)| *key);
         for changes in self.respeeded.chunk_by(|a, b| a.0 == b.0) {
             let key = changes[0].0;
-            let Some(job) = &mut self.jobs[key.index()] else { continue };
+            let Some(job) = self.jobs.get_mut(key) else { continue };
             let tenants = job.placement.nodes().filter_map(|id| self.nodes[id.index()].tenant(key));
             let each = tenants.map(|tenant| tenant.speeds);
             job.speeds = match &job.staging {

@@ -1,7 +1,7 @@
 //! One node: its hardware, its tenants and its meter.
 
 use kwatt_model::{Celsius, JobKey, Joules, Span, Time, Watts};
-use kwatt_physics::{CpuLoad, Host, Inlet, Machine, Parts, Sensors, Speeds};
+use kwatt_physics::{CpuLoad, CpuPace, Hardware, Host, Inlet, Machine, Parts, Sensors, Speeds};
 use serde::{Deserialize, Serialize};
 
 use super::bands::{Seat, seats};
@@ -154,10 +154,11 @@ impl NodeState {
     #[inline]
     pub(super) fn evict(&mut self, job: JobKey, used: &mut Used) {
         let Some(index) = self.tenants.iter().position(|tenant| tenant.job == job) else { return };
-        let tenant = self.tenants.swap_remove(index);
-        self.boards.release(&tenant);
+        let tenant = &self.tenants[index];
+        self.boards.release(tenant);
         used.energy += tenant.energy;
         used.footprint += tenant.footprint;
+        self.tenants.swap_remove(index);
     }
 
     /// Puts the tenants' present load on the hardware.
@@ -202,7 +203,9 @@ impl NodeState {
             let contrast = Contrast::of(&self.machine);
             self.update_speeds(occupancy, Some(&contrast), respeeded);
             self.charge_recorded_power(occupancy, &contrast, &mut power);
-        } else {
+        } else if self.holds_nobody_back(occupancy) {
+            self.tenants.iter_mut().for_each(|tenant| tenant.set_speeds(Speeds::FULL, respeeded));
+        } else if !self.tenants.is_empty() {
             self.update_speeds(occupancy, None, respeeded);
         }
         self.flow = Flow {
@@ -226,7 +229,18 @@ impl NodeState {
         Ledger { parts, jobs: Watts::ZERO, idle, switching }
     }
 
+    /// Whether any job has full speed here. That is the usual case, and spares asking for each.
     #[inline]
+    fn holds_nobody_back(&self, occupancy: Occupancy) -> bool {
+        let Hardware { cpu, gpu, .. } = &**self.machine.hardware();
+        self.boards.is_empty()
+            && occupancy.wanted_cores <= self.cores
+            && (cpu.speed, gpu.speed) == (1.0, 1.0)
+            && cpu.pstates.is_none()
+            && !self.machine.has_governors()
+            && self.machine.cpu_pace() == CpuPace::FULL
+    }
+
     fn update_speeds(
         &mut self,
         occupancy: Occupancy,
@@ -261,10 +275,7 @@ impl NodeState {
                 speeds.cpu *= cpu_share;
                 speeds.gpu *= self.boards.time_share(tenant);
             }
-            if speeds != tenant.speeds {
-                tenant.speeds = speeds;
-                respeeded.push((tenant.job, Some(speeds)));
-            }
+            tenant.set_speeds(speeds, respeeded);
         }
     }
 

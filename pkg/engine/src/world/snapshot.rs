@@ -153,7 +153,7 @@ impl World {
         ClusterSnapshot {
             time,
             nodes: totals.nodes,
-            running_jobs: self.running_jobs,
+            running_jobs: self.running_jobs(),
             power,
             average_power,
             peak_power: totals.peak_power,
@@ -246,7 +246,7 @@ impl World {
 
     /// A job now, unless it is not running.
     pub fn job(&self, key: JobKey) -> Option<JobSnapshot> {
-        let job = self.jobs.get(key.index())?.as_ref()?;
+        let job = self.jobs.get(key)?;
         let (mut job, per_watt) = (job.clone(), self.totals_at(self.now).per_watt);
         let Used { energy, footprint } = &mut job.used;
         for node in job.placement.nodes().filter_map(|id| self.nodes.get(id.index())) {
@@ -262,12 +262,12 @@ impl World {
     /// What a job holds, unless it is not running.
     #[inline]
     pub fn placement(&self, key: JobKey) -> Option<&Placement> {
-        Some(&self.jobs.get(key.index())?.as_ref()?.placement)
+        Some(&self.jobs.get(key)?.placement)
     }
 
     /// The numbers of the GPUs that a job holds on its first node.
     pub fn gpus_of(&self, key: JobKey) -> Vec<u32> {
-        let job = self.jobs.get(key.index()).and_then(Option::as_ref);
+        let job = self.jobs.get(key);
         let node = job.and_then(|job| self.node_at(job.placement.nodes().next()?, self.now));
         let Some(mut node) = node else { return Vec::new() };
         node.apply_load();

@@ -39,7 +39,7 @@ impl World {
     /// Splits the CPU work that a running job has left into `stages`, in proportion to theirs. The
     /// node that holds a stage up is busy to this `utilization`.
     pub fn stage_job(&mut self, key: JobKey, stages: Arc<[Stage]>, utilization: f64) {
-        let Some(Some(job)) = self.jobs.get_mut(key.index()) else { return };
+        let Some(job) = self.jobs.get_mut(key) else { return };
         let later = job.progress.left(self.now).cpu;
         let all = stages.iter().fold(Span::ZERO, |sum, stage| sum + stage.work);
         if later > Span::ZERO && all > Span::ZERO {
@@ -52,12 +52,12 @@ impl World {
     /// Moves a job on to its next stage, and tells whether it has one.
     #[inline]
     pub(super) fn next_stage(&mut self, key: JobKey) -> bool {
-        let staging = self.jobs[key.index()].as_ref().and_then(|job| job.staging.as_ref());
+        let staging = self.jobs.get(key).and_then(|job| job.staging.as_ref());
         staging.map(|it| it.present + 1).is_some_and(|next| self.begin_stage(key, next))
     }
 
     fn begin_stage(&mut self, key: JobKey, index: usize) -> bool {
-        let Some(job) = &mut self.jobs[key.index()] else { return false };
+        let Some(job) = self.jobs.get_mut(key) else { return false };
         let Some(staging) = job.staging.as_mut().filter(|it| index < it.stages.len()) else {
             return false;
         };
@@ -80,7 +80,7 @@ impl World {
         keys.sort_unstable();
         keys.dedup();
         for key in keys {
-            let Some(job) = &self.jobs[key.index()] else { continue };
+            let Some(job) = self.jobs.get(key) else { continue };
             let Some(staging) = &job.staging else { continue };
             let need = |(place, id): (usize, kwatt_model::NodeId)| {
                 // Elsewhere the pace follows from the load, so the load cannot follow from it.

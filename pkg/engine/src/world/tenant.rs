@@ -63,6 +63,19 @@ impl Tenant {
         }
     }
 
+    /// Adds its job to `respeeded` if these speeds are new.
+    #[inline]
+    pub(super) fn set_speeds(
+        &mut self,
+        speeds: Speeds,
+        respeeded: &mut Vec<(JobKey, Option<Speeds>)>,
+    ) {
+        if speeds != self.speeds {
+            self.speeds = speeds;
+            respeeded.push((self.job, Some(speeds)));
+        }
+    }
+
     #[inline]
     pub(super) fn busy_cores(&self) -> f64 {
         if self.activity.cpu { self.cores * self.behaviour.cpu_utilization } else { 0.0 }

@@ -62,17 +62,23 @@ struct Vacancies {
 
 impl Vacancies {
     /// Notes that a node of so many units has gone from `old` to `new` free ones.
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, node: NodeId, units: u32, old: u32, new: u32) {
-        let partly = 1..units;
-        if partly.contains(&old) {
-            self.partial.remove(&(old, node));
-        }
-        if partly.contains(&new) {
-            self.partial.insert((new, node));
+        let partly = |free| Some(free).filter(|free| (1..units).contains(free));
+        if partly(old).or(partly(new)).is_some() {
+            self.move_partial(node, partly(old), partly(new));
         }
         self.idle.set(node.index(), new == units && units > 0);
         self.free = self.free - u64::from(old) + u64::from(new);
+    }
+
+    /// Kept apart, so that the loops over the whole nodes of a wide job stay tight.
+    #[inline(never)]
+    fn move_partial(&mut self, node: NodeId, old: Option<u32>, new: Option<u32>) {
+        if let Some(old) = old {
+            self.partial.remove(&(old, node));
+        }
+        self.partial.extend(new.map(|new| (new, node)));
     }
 }
 
@@ -172,16 +178,19 @@ impl Pool {
     }
 
     pub(super) fn give_back(&mut self, placement: &Placement) {
-        for (node, slice) in placement.shares() {
+        for slice in placement.slices() {
             let units = match self.unit {
                 Unit::Node => 1,
                 Unit::Core => slice.cores.floor(),
             };
-            self.set_free(node, self.hosts[node.index()].free + units);
+            for node in slice.nodes.clone().map(NodeId) {
+                self.set_free(node, self.hosts[node.index()].free + units);
+            }
         }
     }
 
     /// The next node for a job that still wants so many units.
+    #[inline]
     fn choose(&self, among: &Vacancies, wanted: u32, lowest_idle: Option<usize>) -> Option<NodeId> {
         let idle = lowest_idle.map(|index| NodeId(index as u32));
         let filled_whole = idle.filter(|node| self.hosts[node.index()].units <= wanted);
@@ -192,9 +201,11 @@ impl Pool {
     }
 
     /// The cores and GPUs that come with so many units of a node.
+    #[inline]
     fn share(&self, host: Host, units: u32) -> (Cores, u32) {
         match self.unit {
             Unit::Node => (host.cores, host.gpus),
+            Unit::Core if host.gpus == 0 => (Cores::whole(units), 0),
             Unit::Core => {
                 let gpus = u64::from(units) * u64::from(host.gpus) / u64::from(host.units);
                 (Cores::whole(units), gpus as u32)
@@ -202,6 +213,7 @@ impl Pool {
         }
     }
 
+    #[inline(always)]
     fn set_free(&mut self, node: NodeId, free: u32) {
         let host = &mut self.hosts[node.index()];
         let old = std::mem::replace(&mut host.free, free);

@@ -128,8 +128,9 @@ where
     }
 
     fn stop(&mut self, key: JobKey, why: Stop) -> Result<(), E> {
-        let run = self.state.world.stop_job(key);
-        if let (Stop::Preempted { by } | Stop::Requeued { by }, Some(run)) = (&why, &run) {
+        let stopped = self.state.world.stop_job(key);
+        let run = stopped.as_ref();
+        if let (Stop::Preempted { by } | Stop::Requeued { by }, Some(run)) = (&why, run) {
             let (by, started, lost) = (by.clone(), run.started, run.energy.total());
             self.note_setback(key, SetbackKind::Preempted { by, started, lost });
         }
@@ -142,7 +143,7 @@ where
                 self.dismiss(key, Fate::Cancelled(&format!("it was preempted by job {by}")), run)
             }
             Stop::OverBudget => self.dismiss(key, Fate::Rejected(&Unfit::OverBudget), run),
-            Stop::Requeued { .. } => self.requeue(key, run),
+            Stop::Requeued { .. } => self.requeue(key, stopped),
         }
     }
 
@@ -178,7 +179,7 @@ where
         if placement.slices().is_empty() {
             let run = self.state.world.stop_job(key);
             let reason = format!("its node {name} went down, and job {} took over", remnant.id);
-            self.dismiss(key, Fate::Cancelled(&reason), run)?;
+            self.dismiss(key, Fate::Cancelled(&reason), run.as_ref())?;
         } else {
             self.relocate(key, &run.placement, placement)?;
         }
@@ -229,9 +230,9 @@ where
         &mut self,
         key: JobKey,
         fate: Fate<'_>,
-        run: Option<JobSnapshot>,
+        run: Option<&JobSnapshot>,
     ) -> Result<(), E> {
-        self.vacate(key, run.as_ref())?;
+        self.vacate(key, run)?;
         self.notify(|| Notice::Ended(key));
         self.see_off(key, fate, run)
     }
@@ -257,7 +258,7 @@ where
         &mut self,
         key: JobKey,
         fate: Fate<'_>,
-        run: Option<JobSnapshot>,
+        run: Option<&JobSnapshot>,
     ) -> Result<(), E> {
         let State { now, roster, .. } = &mut self.state;
         self.witness.see_off(*now, &mut roster[key], fate, run)?;

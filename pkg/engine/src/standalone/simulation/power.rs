@@ -27,6 +27,7 @@ impl<I, O> Simulation<'_, I, O> {
 }
 
 impl State {
+    #[inline]
     pub(super) fn doorman<'a>(
         &'a mut self,
         hosts: &'a [Host],
@@ -68,7 +69,7 @@ where
                 Phase::Plain | Phase::Postponed => {
                     let run = self.state.world.stop_job(key);
                     self.scheduler.release(now, key);
-                    self.dismiss(key, Fate::Killed, run)?;
+                    self.dismiss(key, Fate::Killed, run.as_ref())?;
                 }
             }
         }
@@ -124,7 +125,11 @@ where
     }
 
     /// Once the scheduler has had its turn, sees to the nodes that it has left without a job.
+    #[inline]
     pub(super) fn tend_idle_nodes(&mut self) -> Result<(), WorldError> {
+        if self.state.switchboard.is_none() {
+            return Ok(());
+        }
         let (now, is_over) =
             (self.state.now, self.state.roster.is_empty() && self.upcoming.is_none());
         while let State { switchboard: Some(switchboard), allowance, .. } = &mut self.state {
