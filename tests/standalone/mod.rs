@@ -14,11 +14,14 @@ mod dumps;
 pub(crate) mod extender;
 mod fitted;
 mod generate;
+mod limits;
+mod names;
 mod page;
 mod pods;
 mod policy_command;
 mod power;
 mod results;
+mod saved;
 mod sweep;
 mod traces;
 

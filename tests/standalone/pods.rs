@@ -94,5 +94,4 @@ fn the_demo_compares_policies_that_differ() {
     );
     let table: Vec<_> = plain.stdout.lines().skip(2).take_while(|line| !line.is_empty()).collect();
     assert_eq!(table.len(), 9);
-
 }

@@ -6,6 +6,7 @@
 mod args;
 mod batsim;
 mod batsim_tables;
+mod caps;
 mod cluster;
 mod commentary;
 mod config;

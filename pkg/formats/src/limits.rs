@@ -16,7 +16,7 @@ pub(crate) const LONGEST_LINE: usize = 16 * MIB;
 pub(crate) const LONGEST_HEADER: usize = 1 << 16;
 pub(crate) const MOST_TITLE_ROWS: usize = 100;
 
-/// Settings: YAML, XML, a `slurm.conf`.
+/// Settings and cluster files.
 pub(crate) const LARGEST_DOCUMENT: usize = 64 * MIB;
 /// Data that cannot be read in pieces: a Batsim workload, Parquet, a pickle.
 pub(crate) const LARGEST_DATA_SET: usize = 512 * MIB;

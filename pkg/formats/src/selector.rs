@@ -52,14 +52,19 @@ fn operator(text: &str) -> Option<Operator> {
 
 fn value(text: &str) -> Option<String> {
     let text = text.trim();
-    (text.is_empty() || is_name(text, 63)).then(|| text.to_owned())
+    (text.is_empty() || is_label_name(text)).then(|| text.to_owned())
 }
 
 fn is_key(key: &str) -> bool {
     match key.split_once('/') {
-        Some((prefix, name)) => is_name(prefix, 253) && is_name(name, 63),
-        None => is_name(key, 63),
+        Some((prefix, name)) => is_name(prefix, 253) && is_label_name(name),
+        None => is_label_name(key),
     }
+}
+
+/// Whether this can be a label's value, or its key after any prefix.
+pub fn is_label_name(text: &str) -> bool {
+    is_name(text, 63)
 }
 
 fn is_name(text: &str, longest: usize) -> bool {

@@ -63,12 +63,10 @@ impl Timetable {
         }
         let mut warnings = Vec::new();
         let columns = Columns::choose(&table, has_header, options, &mut warnings)?;
+        table.allow_rows(MOST_ROWS)?;
         table.refuse_date_serials(columns.time)?;
         let mut rows: Vec<Row> = Vec::new();
         loop {
-            if rows.len() == MOST_ROWS {
-                return Err(InputError::new(&source, format!("has more than {MOST_ROWS} rows")));
-            }
             let before = rows.last().map_or(Time::ZERO, |row| row.from);
             rows.push(columns.read(&mut table, before, options.quantity)?);
             if !table.advance()? {

@@ -130,6 +130,18 @@ impl Table {
         Ok(Self { loose: self.loose, ..Self::under(header, lines) })
     }
 
+    /// Fails if there are more lines of rows. Counting them takes far less than reading them.
+    pub(crate) fn allow_rows(&self, most: usize) -> Result<(), InputError> {
+        let (mut lines, mut count) = (self.again()?.lines, 0);
+        while lines.advance_past_blanks()? {
+            count += 1;
+            if count > most {
+                return Err(InputError::new(self.source(), format!("has more than {most} rows")));
+            }
+        }
+        Ok(())
+    }
+
     fn under((header, record): (Header, Record), lines: Lines) -> Self {
         let (header_line, numbers) = (lines.number(), Numbers::new(record.separator()));
         Self { lines, record, header, header_line, numbers, day_order: None, loose: None }

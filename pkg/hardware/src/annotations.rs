@@ -3,8 +3,8 @@
 //! A cluster file writes them into each [`Registration`](crate::Registration), and
 //! [`Resolver::host`](crate::Resolver::host) reads them, so a node is the same by either way.
 
-/// The name of the node's profile.
-pub(crate) const PROFILE: &str = "sim.joulie.io/profile";
+pub(crate) use kwatt_model::keys::PROFILE;
+
 /// The `offsetC` of the node's cooling zone.
 pub(crate) const INLET_OFFSET: &str = "sim.joulie.io/inlet-offset-c";
 /// A pool's `overrides.gpus` as JSON, where no labels of GPU Feature Discovery show them.

@@ -22,6 +22,8 @@ const TRACES: [&str; 3] = ["availability_file", "speed_file", "state_file"];
 const MOST_XML_NODES: u32 = 5_000_000;
 /// The parser compares each of an element's attributes with all the others.
 const MOST_ATTRIBUTES: usize = 100;
+/// Likewise for the namespaces around an element, which SimGrid does not use.
+const MOST_NAMESPACES: usize = 10;
 
 /// Whether `text` is XML, which no other cluster file is.
 pub(crate) fn is(text: &str) -> bool {
@@ -85,6 +87,9 @@ pub(crate) fn hosts(
 
 /// Refuses what would cost the parser far more than its length.
 fn check_size(xml: &str) -> Result<(), String> {
+    if xml.matches("xmlns").nth(MOST_NAMESPACES).is_some() {
+        return Err(format!("declares over {MOST_NAMESPACES} namespaces"));
+    }
     let tags = xml.split('<').filter(|tag| !tag.starts_with("!--"));
     for tag in tags {
         if tag.starts_with("!ENTITY") {

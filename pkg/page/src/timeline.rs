@@ -1,21 +1,19 @@
 //! The cluster over time, in about as many slots as a chart has room for.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use kwatt_engine::ClusterSnapshot;
+use kwatt_formats::InputError;
+use kwatt_formats::table::{Precision, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::figure::STATES;
 
 /// A run's `timeseries.csv` cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", path.display())]
-pub struct PageError {
-    path: PathBuf,
-    problem: String,
-}
+#[error(transparent)]
+pub struct PageError(#[from] InputError);
 
 /// Readings, joined into slots that grow longer as the run does. Times are seconds on the trace's
 /// clock.
@@ -184,43 +182,37 @@ impl Timeline {
 
     /// Reads a `timeseries.csv`. `None` if there is none, or it is older than the columns needed.
     pub(crate) fn read(path: &Path, most_slots: usize) -> Result<Option<Self>, PageError> {
-        let refuse = |problem: String| PageError { path: path.to_owned(), problem };
-        let mut reader = match std::fs::File::open(path) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => csv::Reader::from_reader(file.map_err(|cause| refuse(cause.to_string()))?),
-        };
-        let header = reader.headers().map_err(|cause| refuse(cause.to_string()))?.clone();
+        if path.try_exists().is_ok_and(|exists| !exists) {
+            return Ok(None);
+        }
+        let mut table = Table::open(path, &["timestamp_utc"])?;
         let states = STATES.map(|state| format!("nodes_{}", state.name()));
         let names = ["timestamp_utc", "elapsed_sec", "instant_power_w", "power_budget_w"]
             .into_iter()
             .chain(["energy_cumulative_j"])
             .chain(states.iter().map(String::as_str))
             .chain(["jobs_waiting", "pods_running"]);
-        let columns: Option<Vec<_>> =
-            names.map(|name| header.iter().position(|found| found == name)).collect();
-        let Some(columns) = columns else { return Ok(None) };
+        let columns =
+            names.map(|name| table.column(&[name])).collect::<Result<Option<Vec<_>>, _>>();
+        let Some(columns) = columns? else { return Ok(None) };
 
-        let (mut timeline, mut row) = (None, csv::StringRecord::new());
-        while reader.read_record(&mut row).map_err(|cause| refuse(cause.to_string()))? {
-            let cell = |index: usize| &row[columns[index]];
-            let bad = |index: usize, expected: &str| {
-                let (line, name) =
-                    (row.position().map_or(0, |it| it.line()), &header[columns[index]]);
-                refuse(format!("line {line}: {name} is {:?}, expected {expected}", cell(index)))
+        let mut timeline = None;
+        while table.advance()? {
+            let number = |table: &Table, index: usize| {
+                let number = table.number(columns[index], Precision::Fractional)?;
+                number.ok_or_else(|| table.bad_cell(columns[index], "a number"))
             };
-            let number = |index: usize| {
-                let value = cell(index).parse().ok().filter(|value: &f64| value.is_finite());
-                value.ok_or_else(|| bad(index, "a number"))
-            };
-            let elapsed = number(1)?;
+            let elapsed = number(&table, 1)?;
             let timeline = match &mut timeline {
                 Some(timeline) => timeline,
                 None => {
-                    let time: Timestamp = cell(0).parse().map_err(|_| bad(0, "a time"))?;
+                    let time = table.readings(columns[0], &TimeZone::UTC)?;
+                    let time = time.ok_or_else(|| table.bad_cell(columns[0], "a time"))?.earlier;
                     timeline
                         .insert(Self::new(time.as_second() as f64 - elapsed.floor(), most_slots))
                 }
             };
+            let number = |index| number(&table, index);
             let mut counts = Counts::default();
             for (index, count) in (5..).zip(&mut counts) {
                 *count = number(index)?;
@@ -228,7 +220,7 @@ impl Timeline {
             timeline.add(Reading {
                 time: timeline.start + elapsed,
                 power_w: number(2)?,
-                budget_w: (!cell(3).is_empty()).then(|| number(3)).transpose()?,
+                budget_w: table.filled(Some(columns[3])).map(|_| number(3)).transpose()?,
                 amounts: [number(4)?, 0.0, 0.0, 0.0],
                 counts,
             });

@@ -38,7 +38,7 @@ pub fn explain(folder: &Path, id: &str) -> Result<String, InputError> {
     let (mut jobs, mut parts, mut example) = (Found::default(), Found::default(), None);
     while table.advance()? {
         let found = table.text("job_id");
-        example.get_or_insert_with(|| excerpt(found));
+        example.get_or_insert_with(|| excerpt(&found));
         match found.strip_prefix(id).map(str::as_bytes) {
             // Earlier attempts that a dump records are jobs such as `7#1`.
             Some([] | [b'#', b'0'..=b'9', ..]) => jobs.add(&table)?,
@@ -68,7 +68,7 @@ fn read_node_names(folder: &Path) -> Result<BTreeMap<u32, String>, InputError> {
     let mut nodes = BTreeMap::new();
     while table.advance()? {
         let id = table.required("node_id", "a node's number", |cell| cell.parse().ok())?;
-        nodes.insert(id, printable(table.text("node")));
+        nodes.insert(id, printable(&table.text("node")));
     }
     Ok(nodes)
 }

@@ -22,7 +22,7 @@ use super::cluster::{self, Blueprint};
 use super::governor::GovernorChoice;
 use super::supply::Supply;
 use super::workload::{Source, Workload};
-use super::{RunArgs, settings, slurm};
+use super::{RunArgs, caps, settings, slurm};
 
 /// A run whose input has been opened and whose settings have been checked.
 pub(super) struct Plan<'a> {
@@ -93,7 +93,7 @@ impl<'a> Plan<'a> {
         warnings.extend(batsim::sleep_warning(&hosts).filter(|_| args.switches_nodes()));
         let workload = Workload::new(args, source, &hosts)?;
 
-        warnings.extend(cluster::cap_warnings(&hosts, settings.caps));
+        warnings.extend(caps::warnings(&hosts, settings.caps));
         warnings.extend(args.power_term.warning(&settings, workload.source.fastsim()));
         warnings.extend(flags_without_effect(args, &workload.source));
         Ok(Self {

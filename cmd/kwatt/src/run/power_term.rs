@@ -9,7 +9,7 @@ use kwatt_model::Watts;
 use kwatt_sched::Priority;
 use kwatt_slurm::{FastSim, PowerOptions};
 
-use super::values::{hour, non_negative};
+use super::values::{finite, hour, non_negative};
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Power-aware priority")]
@@ -39,9 +39,9 @@ pub(super) struct PowerTermArgs {
     #[arg(long, alias = "power_alpha", value_name = "X", value_parser = non_negative)]
     power_alpha: Option<f64>,
 
-    #[arg(long = "power_beta", hide = true)]
+    #[arg(long = "power_beta", hide = true, value_parser = finite)]
     power_beta: Option<f64>,
-    #[arg(long = "power_gamma", hide = true)]
+    #[arg(long = "power_gamma", hide = true, value_parser = finite)]
     power_gamma: Option<f64>,
 }
 

@@ -32,6 +32,10 @@ pub(super) fn positive_share(text: &str) -> Result<f64, BadValue> {
     number(text, "a number above 0 and up to 1", |share| share > 0.0 && share <= 1.0)
 }
 
+pub(super) fn finite(text: &str) -> Result<f64, BadValue> {
+    number(text, "a number", |_| true)
+}
+
 pub(super) fn non_negative(text: &str) -> Result<f64, BadValue> {
     number(text, "a number of at least 0", |number| number >= 0.0)
 }

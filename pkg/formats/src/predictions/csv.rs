@@ -2,6 +2,7 @@
 
 use super::{ById, Cell, columns};
 use crate::InputError;
+use crate::limits::MOST_PREDICTIONS;
 use crate::table::{Header, Precision, Table};
 use crate::text::{Lines, Source};
 
@@ -16,6 +17,7 @@ pub(super) fn read(source: &Source, into: &mut ById) -> Result<(), InputError> {
     let names: Vec<_> = table.header().names().iter().map(String::as_str).collect();
     let chosen = columns::choose(&names, into.quantity).map_err(|problem| table.error(problem))?;
     let [id, value] = chosen.map(|position| table.column_at(position));
+    table.allow_rows(MOST_PREDICTIONS as usize)?;
     while table.advance()? {
         let value = match table.number(value, Precision::Fractional)? {
             Some(number) => Cell::Real(number),

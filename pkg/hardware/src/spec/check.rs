@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 
 use kwatt_formats::excerpt;
+use kwatt_formats::selector::is_label_name;
 use kwatt_model::names::{is_dns_label, is_dns_subdomain};
 use kwatt_model::{CpuClass, GpuClass, Labels};
 
@@ -18,7 +19,6 @@ const OWN_PREFIX: &str = "sim.joulie.io/";
 
 /// Of all nodes together. Each node has its own copy, so a short file could fill the memory.
 const MOST_LABELS_AND_TAINTS: u64 = 5_000_000;
-const LONGEST_NAME: usize = 63;
 const DNS_LABEL: &str = "up to 63 of a-z, 0-9 and -, with a letter or digit at each end";
 const LABEL_VALUE: &str =
     "up to 63 letters, digits, -, _ and ., with a letter or digit at each end";
@@ -93,7 +93,7 @@ impl Facility {
         let mut names = HashSet::new();
         for (index, zone) in self.cooling_zones.iter().enumerate() {
             let name = zone.name.as_str();
-            expect("name", name, is_name(name), LABEL_VALUE)
+            expect("name", name, is_label_name(name), LABEL_VALUE)
                 .and_then(|()| expect("name", name, names.insert(name), "a name of its own"))
                 .and_then(|()| number("offsetC", Some(zone.offset_c), DEGREES))
                 .map_err(|flaw| flaw.within(format_args!("coolingZones[{index}]")))?;
@@ -173,26 +173,18 @@ fn dns_label(path: &str, name: &str) -> Checked {
 }
 
 fn label_value(path: impl Display, value: &str) -> Checked {
-    expect(path, value, value.is_empty() || is_name(value), LABEL_VALUE)
+    expect(path, value, value.is_empty() || is_label_name(value), LABEL_VALUE)
 }
 
 /// The key of a label, an annotation or a taint.
 fn key(path: impl Display, key: &str, is_reserved: bool) -> Checked {
     let is_valid = match key.split_once('/') {
-        Some((domain, name)) => is_dns_subdomain(domain) && is_name(name),
-        None => is_name(key),
+        Some((domain, name)) => is_dns_subdomain(domain) && is_label_name(name),
+        None => is_label_name(key),
     };
     match (is_reserved, is_valid) {
         (true, _) => Err(Flaw::new(path, format!("is reserved: kwatt sets {}", excerpt(key)))),
         (_, false) => Err(Flaw::new(path, "is not a Kubernetes key such as example.com/team")),
         _ => Ok(()),
     }
-}
-
-fn is_name(text: &str) -> bool {
-    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= LONGEST_NAME
-        && text.starts_with(is_alphanumeric)
-        && text.ends_with(is_alphanumeric)
-        && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
 }

@@ -20,7 +20,7 @@ pub const KIND: &str = "ClusterSpec";
 /// The label that names a node's cluster.
 const CLUSTER_LABEL: &str = keys::CLUSTER;
 /// The label that names its pool.
-pub const POOL_LABEL: &str = "sim.joulie.io/pool";
+pub const POOL_LABEL: &str = keys::POOL;
 /// The label that names its rack.
 pub const RACK_LABEL: &str = "joulie.io/rack";
 /// The label that names its cooling zone.

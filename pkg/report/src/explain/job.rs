@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 
 use kwatt_formats::InputError;
+use kwatt_formats::events::intervals;
 use kwatt_model::{Intent, Joules, Span, Time, WaitReason};
 
-use super::table::{Table, instant};
+use super::table::Table;
 use crate::jobs::history::{self, Stretch};
 use crate::jobs::setbacks::Entry;
 use crate::jobs::wait_column;
@@ -51,7 +52,7 @@ pub(super) struct Run {
 
 impl JobRow {
     pub(super) fn read(table: &Table) -> Result<Self, InputError> {
-        let text = |column| printable(table.text(column));
+        let text = |column| printable(&table.text(column));
         let joules = |column| table.number(column).map(|found| Joules(found.unwrap_or_default()));
         let owner = [
             ("user", "user"),
@@ -77,7 +78,8 @@ impl JobRow {
                 .map(|(l, column)| (l, text(column)))
                 .filter(is_telling)
                 .collect(),
-            submit: table.required("submission_time", "seconds", instant)?,
+            submit: (table.time("submission_time")?)
+                .ok_or_else(|| table.refuse("submission_time", "seconds"))?,
             request: match (text("request"), text("requested_number_of_resources")) {
                 (words, count) if words.is_empty() && !count.is_empty() => {
                     format!("{count} (nodes, cores or pods)")
@@ -108,21 +110,16 @@ impl JobRow {
 
 impl Run {
     fn read(table: &Table, start: Time) -> Result<Self, InputError> {
-        let end = |cell: &str| instant(cell).filter(|end| *end >= start);
+        let end = table.time("finish_time")?.filter(|end| *end >= start);
         Ok(Self {
             start,
-            end: table.required("finish_time", "seconds, from the starting_time on", end)?,
-            nodes: table.required("allocated_resources", "numbers such as 0 4-6", node_ranges)?,
+            end: end
+                .ok_or_else(|| table.refuse("finish_time", "seconds, from the starting_time on"))?,
+            nodes: table
+                .optional("allocated_resources", "numbers such as 0 4-6", intervals)?
+                .unwrap_or_default(),
             cores: table.number("cores")?.unwrap_or_default(),
             gpus: table.number("gpus")?.unwrap_or_default(),
         })
     }
-}
-
-fn node_ranges(cell: &str) -> Option<Vec<RangeInclusive<u32>>> {
-    let range = |text: &str| {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        Some(first.parse().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())
-    };
-    cell.split_whitespace().map(range).collect()
 }

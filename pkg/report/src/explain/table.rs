@@ -1,41 +1,31 @@
 //! A table of a result folder, read by column name.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use csv::{ErrorKind, Reader, StringRecord};
 use kwatt_formats::InputError;
+use kwatt_formats::table::{self, Column, Precision};
+use kwatt_formats::text::is_same_name;
 use kwatt_model::{Span, Time};
 
 use crate::row::unguarded;
 
 /// A cursor over the rows. A column that the table lacks reads as empty.
-pub(super) struct Table {
-    path: PathBuf,
-    reader: Reader<File>,
-    header: StringRecord,
-    row: StringRecord,
-}
+pub(super) struct Table(table::Table);
 
 impl Table {
     pub(super) fn open(path: &Path, needed: &[&str]) -> Result<Self, InputError> {
-        let mut reader = Reader::from_path(path).map_err(|error| unreadable(path, &error))?;
-        let header = reader.headers().map_err(|error| unreadable(path, &error))?.clone();
-        if let Some(name) = needed.iter().find(|name| !header.iter().any(|found| found == **name)) {
-            let problem = format!("the header has no column {name}, expected it as kwatt wrote it");
-            return Err(InputError::new(path.display(), problem).at_line(1));
-        }
-        Ok(Self { path: path.to_owned(), reader, header, row: StringRecord::new() })
+        let table = table::Table::open(path, &needed[..1])?;
+        needed.iter().try_for_each(|name| table.required_column(&[name]).map(drop))?;
+        Ok(Self(table))
     }
 
     /// Moves to the next row, if there is one.
     pub(super) fn advance(&mut self) -> Result<bool, InputError> {
-        self.reader.read_record(&mut self.row).map_err(|error| unreadable(&self.path, &error))
+        self.0.advance()
     }
 
-    pub(super) fn text(&self, column: &str) -> &str {
-        let cell = self.header.iter().zip(&self.row).find(|(name, _)| *name == column);
-        cell.map_or("", |(_, cell)| unguarded(cell))
+    pub(super) fn text(&self, column: &str) -> String {
+        self.column(column).map(|it| unguarded(&self.0.text(it)).to_owned()).unwrap_or_default()
     }
 
     pub(super) fn required<T>(
@@ -44,11 +34,7 @@ impl Table {
         expected: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<T, InputError> {
-        let cell = self.text(column);
-        parse(cell).ok_or_else(|| {
-            let line = self.row.position().map_or(1, csv::Position::line);
-            InputError::field(self.path.display(), column, cell, expected).at_line(line)
-        })
+        parse(&self.text(column)).ok_or_else(|| self.refuse(column, expected))
     }
 
     /// `None` for an empty cell.
@@ -63,37 +49,32 @@ impl Table {
     }
 
     pub(super) fn number(&self, column: &str) -> Result<Option<f64>, InputError> {
-        self.optional(column, "a number", finite)
+        self.amount(column, "a number")
     }
 
     pub(super) fn time(&self, column: &str) -> Result<Option<Time>, InputError> {
-        self.optional(column, "seconds", instant)
+        Ok(self.amount(column, "seconds")?.map(at_seconds))
     }
-}
 
-fn finite(cell: &str) -> Option<f64> {
-    cell.parse().ok().filter(|number: &f64| number.is_finite())
-}
+    pub(super) fn refuse(&self, column: &str, expected: &str) -> InputError {
+        match self.0.required_column(&[column]) {
+            Ok(column) => self.0.bad_cell(column, expected),
+            Err(error) => error,
+        }
+    }
 
-pub(super) fn instant(cell: &str) -> Option<Time> {
-    finite(cell).map(at_seconds)
+    fn amount(&self, name: &str, expected: &str) -> Result<Option<f64>, InputError> {
+        let Some(column) = self.0.filled(self.column(name)) else { return Ok(None) };
+        let number = self.0.number(column, Precision::Fractional)?;
+        number.map(Some).ok_or_else(|| self.0.bad_cell(column, expected))
+    }
+
+    fn column(&self, name: &str) -> Option<Column> {
+        let position = self.0.header().names().iter().position(|it| is_same_name(it, name));
+        position.map(|position| self.0.column_at(position))
+    }
 }
 
 pub(super) fn at_seconds(seconds: f64) -> Time {
     Time::at(Span::from_secs(1).scaled(seconds))
-}
-
-fn unreadable(path: &Path, error: &csv::Error) -> InputError {
-    let problem = match error.kind() {
-        ErrorKind::UnequalLengths { expected_len, len, .. } => {
-            format!("the row has {len} fields, expected {expected_len} as in the header")
-        }
-        ErrorKind::Utf8 { .. } => "the text is not UTF-8, expected it as kwatt wrote it".into(),
-        _ => error.to_string(),
-    };
-    let problem = InputError::new(path.display(), problem);
-    match error.position() {
-        Some(position) => problem.at_line(position.line()),
-        None => problem,
-    }
 }

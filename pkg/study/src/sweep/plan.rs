@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use kwatt_formats::InputError;
+use kwatt_formats::stored::check_format;
 use kwatt_formats::text::read_to_string;
 use kwatt_report::words::printable;
 use serde::{Deserialize, Serialize};
@@ -106,14 +107,10 @@ impl Plan {
             let problem = format!("has no {PLAN}, expected the --out folder of a sweep");
             return Err(InputError::new(folder.display(), problem));
         }
-        let refuse = |error| InputError::new(path.display(), error);
-        let json: serde_json::Value =
-            serde_json::from_str(&read_to_string(&path)?).map_err(refuse)?;
-        let schema = json["schema"].as_str().unwrap_or_default();
-        if schema != SCHEMA {
-            return Err(InputError::field(path.display(), "schema", schema, SCHEMA));
-        }
-        let plan: Self = serde_json::from_value(json).map_err(refuse)?;
+        let json = read_to_string(&path)?;
+        check_format(&path, json.as_bytes(), SCHEMA)?;
+        let plan: Self =
+            serde_json::from_str(&json).map_err(|error| InputError::new(path.display(), error))?;
         let Design { axes, seeds, cells, .. } = &plan.design;
         let is_labelled = cells.iter().all(|cell| cell.labels.len() == axes.len());
         if !(1..=MOST_RUNS).contains(&(seeds.len() * cells.len())) || !is_labelled {
