@@ -26,6 +26,10 @@ pub(super) struct Queue {
 struct Bucket {
     first: Waiting,
     estimates: Tree<Ticket, Span>,
+    /// No estimate is shorter. Most buckets are passed over by this alone, without a look into
+    /// the memory of their trees.
+    #[serde(default)]
+    shortest: Span,
 }
 
 impl BestCase for Span {
@@ -37,6 +41,9 @@ impl BestCase for Span {
 impl Bucket {
     fn find(&self, after: Option<Ticket>, suitable: impl Fn(u64, Span) -> bool) -> Option<Waiting> {
         let Waiting { ticket, size, estimate } = self.first;
+        if !suitable(size, self.shortest) {
+            return None;
+        }
         if after < Some(ticket) && suitable(size, estimate) {
             return Some(self.first);
         }
@@ -56,11 +63,13 @@ impl Queue {
 
     pub(super) fn insert(&mut self, job: Waiting) {
         let index = self.bucket_of(job).unwrap_or_else(|index| {
-            self.buckets.insert(index, Bucket { first: job, estimates: Tree::new() });
+            let bucket = Bucket { first: job, estimates: Tree::new(), shortest: job.estimate };
+            self.buckets.insert(index, bucket);
             index
         });
         let bucket = &mut self.buckets[index];
         bucket.estimates.insert(job.ticket, job.estimate);
+        bucket.shortest = bucket.shortest.min(job.estimate);
         if job.ticket < bucket.first.ticket {
             bucket.first = job;
         }
@@ -73,6 +82,7 @@ impl Queue {
         let Ok(index) = self.bucket_of(job) else { return };
         let bucket = &mut self.buckets[index];
         bucket.estimates.remove(job.ticket);
+        bucket.shortest = bucket.estimates.best_case().unwrap_or_default();
         if job.ticket != bucket.first.ticket {
             return;
         }
