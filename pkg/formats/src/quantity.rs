@@ -38,6 +38,12 @@ impl Scaled {
         let (integer, rest) = split_digits(unsigned);
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (factor, exponent) = multiplier(suffix)?;
+        if fraction.is_empty()
+            && !text.starts_with('-')
+            && let Some(whole) = whole_times(integer, factor, exponent + decimals)
+        {
+            return Some(Self { whole, has_fraction: false });
+        }
         let digits = integer.bytes().chain(fraction.bytes()).map(|digit| u64::from(digit - b'0'));
         if integer.is_empty() && fraction.is_empty() {
             return None;
@@ -75,6 +81,12 @@ impl Scaled {
     fn rounded_up(self) -> Option<u64> {
         self.whole.checked_add(self.has_fraction.into()).filter(|&units| units <= i64::MAX as u64)
     }
+}
+
+/// The usual case, which needs no long multiplication.
+fn whole_times(digits: &str, factor: u64, power_of_ten: i64) -> Option<u64> {
+    let scale = 10_u64.checked_pow(power_of_ten.try_into().ok()?)?;
+    digits.parse::<u64>().ok()?.checked_mul(factor)?.checked_mul(scale)
 }
 
 fn split_digits(text: &str) -> (&str, &str) {
