@@ -49,8 +49,7 @@ impl Fleet {
         let names = cluster.members.iter().map(|member| member.host.node.name.clone()).collect();
         let source = if let Some(name) = cluster.name {
             // By way of the type, so that a name such as `no` stays a string.
-            let spec: ClusterSpec =
-                serde_saphyr::from_str(text).during_on("read", file.as_ref())?;
+            let spec = ClusterSpec::parse(file, text)?;
             let mut resource = serde_json::to_value(spec).during_on("read", file.as_ref())?;
             drop_nulls(&mut resource);
             Source::Spec { name, resource }

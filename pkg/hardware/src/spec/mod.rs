@@ -6,10 +6,12 @@
 mod check;
 mod expand;
 
+use kwatt_formats::InputError;
 use kwatt_model::{Labels, keys};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::yaml::{Document, Value};
 pub(crate) use check::{Flaw, number};
 pub(crate) use expand::read;
 
@@ -40,6 +42,13 @@ pub struct ClusterSpec {
     pub metadata: Metadata,
     /// What it consists of.
     pub spec: Spec,
+}
+
+impl ClusterSpec {
+    /// Reads the `text` of a document, and checks only its keys and types. Errors call it `source`.
+    pub fn parse(source: &str, text: &str) -> Result<Self, InputError> {
+        Value::parse(source, text)?.root().typed()
+    }
 }
 
 /// A cluster's name.
