@@ -70,6 +70,7 @@ fn times() {
     assert_refused(&[
         ("f --nodes 1", jobs("0,1,4e10"), "a thousand years"),
         ("log.swf --until 1e30", String::new(), "--until"),
+        ("log.swf --sample-interval 0.0001", String::new(), "more than 20000000 rows"),
     ]);
 }
 

@@ -20,6 +20,7 @@ mod plan;
 mod policy;
 mod power_term;
 mod responses;
+mod sampling;
 mod settings;
 mod shutdown;
 mod slurm;

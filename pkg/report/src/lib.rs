@@ -49,4 +49,4 @@ pub use shares::shares_table;
 pub use summary::{
     Disruptions, Energy, Input, JobCounts, NodeTimes, Overdraft, PowerSources, Summary, WorkDone,
 };
-pub use timeseries::{TIMESERIES_HEADER, TimeseriesRow};
+pub use timeseries::{MOST_TIMESERIES_ROWS, TIMESERIES_HEADER, TimeseriesRow};

@@ -20,8 +20,8 @@ pub const TIMESERIES_HEADER: &str = "timestamp_utc,elapsed_sec,it_power_w,cpu_po
 
 /// The most rows of a series whose interval nobody chose.
 const AUTOMATIC_ROWS: usize = 10_000;
-/// About 2 GB.
-const MOST_ROWS: u64 = 20_000_000;
+/// The most rows of any series: about 2 GB.
+pub const MOST_TIMESERIES_ROWS: u64 = 20_000_000;
 
 /// One line of `timeseries.csv`.
 #[derive(Debug, Clone)]
@@ -123,8 +123,8 @@ impl Timeseries {
 
     pub(crate) fn sample(&mut self, cluster: &ClusterSnapshot) -> Result<(), ReportError> {
         match &mut self.pace {
-            Pace::Chosen { rows: MOST_ROWS.., .. } => {
-                Err(ReportError::TooManySamples { limit: MOST_ROWS })
+            Pace::Chosen { rows: MOST_TIMESERIES_ROWS.., .. } => {
+                Err(ReportError::TooManySamples { limit: MOST_TIMESERIES_ROWS })
             }
             Pace::Chosen { rows, latest, .. } => {
                 *rows += 1;

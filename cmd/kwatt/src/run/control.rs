@@ -58,6 +58,10 @@ impl ControlArgs {
         Interrupts::catch(reads_stdin).context("cannot catch signals")
     }
 
+    pub(super) fn has_max_steps(&self) -> bool {
+        self.max_steps.is_some_and(|steps| steps > 0)
+    }
+
     /// `configured_steps` is the checkpoint interval of a FastSim config, which the flag beats.
     pub(super) fn controls(&self, configured_steps: Option<u64>) -> Controls {
         let every = self.checkpoint_every.or(configured_steps).unwrap_or(USUAL_CHECKPOINT_STEPS);

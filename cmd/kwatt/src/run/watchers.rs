@@ -13,6 +13,7 @@ use kwatt_report::{Input, Recorder, RecorderState, ReportError, RunSettings, Sum
 
 use super::Plan;
 use super::commentary::Commentary;
+use super::sampling::SampleCount;
 
 pub(crate) struct Watchers<'a> {
     hosts: &'a [Host],
@@ -20,6 +21,7 @@ pub(crate) struct Watchers<'a> {
     page: Option<RunPage>,
     tables: Option<Tables<'a>>,
     commentary: Option<Commentary>,
+    samples: Option<SampleCount<'a>>,
 }
 
 impl<'a> Watchers<'a> {
@@ -45,6 +47,7 @@ impl<'a> Watchers<'a> {
             page: (args.out.is_some() && !args.no_report).then(|| RunPage::new(settings.start)),
             tables: plan.tables.as_ref().map(tables).transpose()?,
             commentary: args.verbose.then(|| Commentary::new(workload.cores_per_node)),
+            samples: Some(SampleCount::new(plan, settings.start, settings.until)),
         })
     }
 
@@ -52,7 +55,7 @@ impl<'a> Watchers<'a> {
     pub(crate) fn usual(hosts: &'a [Host], start: Time, out: &Path) -> Result<Self> {
         let recorder = Recorder::new(hosts).writing_to(out, start, None)?;
         let page = Some(RunPage::new(start));
-        Ok(Self { hosts, recorder, page, tables: None, commentary: None })
+        Ok(Self { hosts, recorder, page, tables: None, commentary: None, samples: None })
     }
 
     /// Writes the results of the run that ended in `world`.
@@ -88,6 +91,7 @@ impl Observer for Watchers<'_> {
     }
 
     fn sample(&mut self, cluster: &ClusterSnapshot) -> Result<(), ReportError> {
+        self.samples.as_mut().map_or(Ok(()), SampleCount::add_one)?;
         self.page.iter_mut().for_each(|page| page.sample(cluster));
         self.recorder.sample(cluster)
     }
