@@ -99,16 +99,42 @@ pub(crate) struct Gpu {
     pub(crate) load: GpuLoad,
     /// What the load would draw without a cap.
     natural: Watts,
-    pub(crate) cap: Lag,
+    cap: Lag,
     /// What its driver has set besides the cap, if anything.
     #[serde(default)]
     controls: Option<Box<GpuControls>>,
+    /// Whether the operating point that was last worked out holds until the load or a setting
+    /// changes. A job's start or end leaves most boards of a node so.
+    #[serde(skip)]
+    is_at_rest: bool,
 }
 
 impl Gpu {
     pub(crate) fn idle(model: &GpuModel) -> Self {
         let cap = Lag::resting_at(model.cap.initial.0);
-        Self { load: GpuLoad::default(), natural: model.idle, cap, controls: None }
+        Self {
+            load: GpuLoad::default(),
+            natural: model.idle,
+            cap,
+            controls: None,
+            is_at_rest: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.is_at_rest
+    }
+
+    /// Notes that its operating point has just been worked out.
+    #[inline]
+    pub(crate) fn rest_if_steady(&mut self, model: &GpuModel) {
+        self.is_at_rest = self.cap.is_resting() && model.thermal.throttle.is_none();
+    }
+
+    pub(crate) fn aim_cap(&mut self, cap: f64, onset: Onset) {
+        self.cap.aim(cap, onset);
+        self.is_at_rest = false;
     }
 
     pub(crate) fn set_controls(
@@ -118,7 +144,7 @@ impl Gpu {
         onset: Onset,
     ) {
         let cap = controls.map_or(model.cap.initial, |it| it.cap.unwrap_or(model.cap.max));
-        self.cap.aim(cap.max(model.cap.min).min(model.cap.max).0, onset);
+        self.aim_cap(cap.max(model.cap.min).min(model.cap.max).0, onset);
         let others = controls.map(|it| GpuControls { cap: None, ..*it });
         self.controls = others.filter(|it| *it != GpuControls::default()).map(Box::new);
     }
@@ -135,7 +161,7 @@ impl Gpu {
     #[inline]
     pub(crate) fn set_load(&mut self, model: &GpuModel, load: GpuLoad) {
         if load != self.load {
-            (self.load, self.natural) = (load, model.natural(load));
+            (self.load, self.natural, self.is_at_rest) = (load, model.natural(load), false);
         }
     }
 

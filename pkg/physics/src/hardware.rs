@@ -163,7 +163,7 @@ pub struct CapRange {
 /// A device as one lump of heat.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Thermal {
-    /// The air around it when the node's inlet is at [`Thermal::REFERENCE_INLET`].
+    /// The air around it when the node's inlet is at 20 °C.
     pub ambient: Celsius,
     /// The power that holds it one degree above that air; above 0.
     pub watts_per_degree: f64,
@@ -274,7 +274,7 @@ impl CpuModel {
 
 impl Thermal {
     /// The inlet temperature at which [`Thermal::ambient`] is stated.
-    pub const REFERENCE_INLET: Celsius = Celsius(20.0);
+    const REFERENCE_INLET: Celsius = Celsius(20.0);
 
     /// CPU cooling that is sized for `full_load`, which then settles at most 52.5 °C above the air.
     pub fn for_cpu(full_load: Watts) -> Self {

@@ -177,7 +177,7 @@ impl Machine {
             Limit::GpuCap(_) if self.gpus.is_empty() => return Err(Refused::NoGpu),
             Limit::GpuCap(cap) => {
                 let cap = accept(cap, self.hardware.gpu.cap)?;
-                self.gpus.iter_mut().for_each(|gpu| gpu.silicon.cap.aim(cap, onset));
+                self.gpus.iter_mut().for_each(|gpu| gpu.silicon.aim_cap(cap, onset));
             }
         }
         Ok(())
@@ -189,8 +189,12 @@ impl Machine {
     pub fn begin_step(&mut self, inlet: Inlet) -> Option<Span> {
         let Hardware { cpu, gpu, .. } = &*self.hardware;
         let for_cpus = self.packages().map(|it| it.longest_step(cpu, inlet)).fold(None, shorter);
-        let step = self.gpus.iter().map(|it| it.longest_step(gpu, inlet)).fold(for_cpus, shorter);
-        self.gpus.iter_mut().for_each(|device| device.begin_step(gpu, step, inlet));
+        let moving = self.gpus.iter().filter(|it| !it.silicon.is_at_rest());
+        let step = moving.map(|it| it.longest_step(gpu, inlet)).fold(for_cpus, shorter);
+        for device in self.gpus.iter_mut().filter(|it| !it.silicon.is_at_rest()) {
+            device.begin_step(gpu, step, inlet);
+            device.silicon.rest_if_steady(gpu);
+        }
         self.each_package(|it, model| it.begin_step(model, step, inlet));
         step
     }
@@ -222,7 +226,7 @@ impl Machine {
             it.silicon.rank = 0;
         });
         let gpu = &self.hardware.gpu;
-        copy.gpus.iter_mut().for_each(|it| it.silicon.cap.aim(gpu.cap.max.0, Onset::Immediate));
+        copy.gpus.iter_mut().for_each(|it| it.silicon.aim_cap(gpu.cap.max.0, Onset::Immediate));
         copy.steadied()
     }
 
