@@ -1,5 +1,6 @@
 //! Gathers gangs, and turns away what could not start even on the empty cluster.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
 use super::filter::Filters;
+use super::outlook::Outlook;
 use super::plan::Plan;
 use super::queue::{Entry, Need, Pod};
 use super::{Tiers, by_score, place};
@@ -18,6 +20,8 @@ pub(super) struct Admission {
     tiers: Tiers,
     /// The cluster with nothing running.
     empty: Cluster,
+    /// The nodes that the last pods fitted on, one of which nearly always takes the next.
+    roomy: [NodeId; 4],
     /// The gangs that still lack a member, by id.
     gathering: HashMap<u64, Gathering>,
 }
@@ -49,7 +53,7 @@ impl From<Flaw> for Unfit {
 
 impl Admission {
     pub(super) fn new(empty: Cluster, tiers: Tiers) -> Self {
-        Self { tiers, empty, gathering: HashMap::new() }
+        Self { tiers, empty, roomy: [NodeId(0); 4], gathering: HashMap::new() }
     }
 
     pub(super) fn set_tier(&mut self, node: NodeId, tier: Tier) {
@@ -104,11 +108,23 @@ impl Admission {
         }
     }
 
-    fn check(&self, pod: Pod, gpu_resource: &str, filters: &Filters) -> Result<(), Flaw> {
+    fn check(&mut self, pod: Pod, gpu_resource: &str, filters: &Filters) -> Result<(), Flaw> {
         let filter = &filters[self.at_best(pod, filters).filter];
-        let fits = |request| self.empty.has_room(filter, request, 1, |_| true);
-        let request = pod.need.request;
+        let (request, empty) = (pod.need.request, &self.empty);
+        let takes =
+            |&node: &NodeId| request.fits_in(empty.free(node)) && empty.admits(node, filter);
+        if empty.kinds() > 0 && self.roomy.iter().any(takes) {
+            return Ok(());
+        }
+        let found = Cell::new(NodeId(0));
+        let note = |node| {
+            found.set(node);
+            true
+        };
+        let fits = |request| empty.has_room(filter, request, 1, note);
         if fits(request) {
+            self.roomy.rotate_right(1);
+            self.roomy[0] = found.get();
             Ok(())
         } else if request.gpus > 0 && !filters.offers(gpu_resource) {
             Err(Flaw::NoSuchGpu(gpu_resource.into()))
@@ -129,10 +145,23 @@ impl Admission {
         })
     }
 
+    /// Whether each member fits on more nodes than the others could take, which spares a trial.
+    fn has_a_node_for_each(&self, gang: &[Pod], filters: &Filters) -> bool {
+        let alike = |a: &Pod, b: &Pod| (a.filter, a.need.request) == (b.filter, b.need.request);
+        gang.chunk_by(alike).all(|pods| {
+            let found = Cell::new(0);
+            let is_last = |_| found.replace(found.get() + 1) + 1 >= gang.len();
+            self.empty.has_room(&filters[pods[0].filter], pods[0].need.request, 1, is_last)
+        })
+    }
+
     fn check_together(&mut self, gang: &[Pod], filters: &Filters) -> Result<(), Unfit> {
         let gang: Entry = gang.iter().map(|&pod| self.at_best(pod, filters)).collect();
-        let mut unreserved = Plan::new(Backfill::FirstFit, Time::ZERO);
-        let seats = place(&gang, &mut self.empty, filters, &mut unreserved, &mut by_score)
+        if self.has_a_node_for_each(&gang, filters) {
+            return Ok(());
+        }
+        let unreserved = (&mut Plan::new(Backfill::FirstFit, Time::ZERO), &Outlook::default());
+        let seats = place(&gang, &mut self.empty, filters, unreserved, &mut by_score)
             .map_err(|_| Unfit::GangTooLarge { size: gang.len() })?;
         for (pod, node) in gang.iter().zip(seats) {
             self.empty.give_back(node, pod.key, pod.need.request);

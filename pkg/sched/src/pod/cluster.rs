@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::devices::Devices;
 use super::filter::{Filter, TIERS};
+use super::room::{copies, most_of_each};
 use super::score::{Claim, FastNodes, Pressure, Usage};
 use crate::Readiness;
 use crate::tree::{BestCase, Tree};
@@ -55,17 +56,25 @@ type Group = Tree<(Cores, NodeId), Vacancy>;
 struct Vacancy {
     node: NodeId,
     free: Resources,
+    /// More than is free for one pod where GPUs are fractional.
+    unheld_gpus: u32,
     depth: Depth,
+}
+
+impl Vacancy {
+    fn unheld(&self) -> Resources {
+        Resources { gpus: self.unheld_gpus, ..self.free }
+    }
 }
 
 impl BestCase for Vacancy {
     fn best_case(self, other: Self) -> Self {
-        let free = Resources {
-            cores: self.free.cores.max(other.free.cores),
-            memory: self.free.memory.max(other.free.memory),
-            gpus: self.free.gpus.max(other.free.gpus),
-        };
-        Self { node: self.node.min(other.node), free, depth: self.depth.min(other.depth) }
+        Self {
+            node: self.node.min(other.node),
+            free: most_of_each(self.free, other.free),
+            unheld_gpus: self.unheld_gpus.max(other.unheld_gpus),
+            depth: self.depth.min(other.depth),
+        }
     }
 }
 
@@ -96,6 +105,15 @@ impl Cluster {
 
     pub(super) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
         (0..self.hosts.len() as u32).map(NodeId)
+    }
+
+    /// How many kinds of node there are.
+    pub(super) fn kinds(&self) -> usize {
+        self.kinds.len()
+    }
+
+    pub(super) fn kind(&self, node: NodeId) -> usize {
+        self.hosts[node.index()].kind
     }
 
     pub(super) fn tier(&self, node: NodeId) -> Tier {
@@ -169,17 +187,66 @@ impl Cluster {
         allowed: impl Fn(NodeId) -> bool,
     ) -> bool {
         let mut missing = pods;
-        self.groups(filter).any(|(_, tier, group)| {
+        self.any_group(filter, request, |_, tier, group| {
             let completes = |vacancy: &Vacancy| {
                 if filter.admits(vacancy.node, tier) && allowed(vacancy.node) {
-                    let copies =
-                        if missing == 1 { 1 } else { copies(request, self.unheld(vacancy.node)) };
+                    let copies = if missing == 1 { 1 } else { copies(request, vacancy.unheld()) };
                     missing = missing.saturating_sub(copies);
                 }
                 missing == 0
             };
             group.find(None, |vacancy| request.fits_in(vacancy.free), completes).is_some()
         })
+    }
+
+    /// Shows `is_enough` each node on which `request` is [unheld](Self::unheld), until it says so.
+    pub(super) fn any_unheld(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        mut is_enough: impl FnMut(NodeId) -> bool,
+    ) -> bool {
+        self.any_group(filter, request, |_, tier, group| {
+            let accept = |it: &Vacancy| filter.admits(it.node, tier) && is_enough(it.node);
+            group.find(None, |it| request.fits_in(it.unheld()), accept).is_some()
+        })
+    }
+
+    /// The lowest-numbered of those that is `allowed`.
+    pub(super) fn lowest_unheld(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        self.lowest(filter, request, |it| request.fits_in(it.unheld()), allowed)
+    }
+
+    fn lowest(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        has_room: impl Fn(&Vacancy) -> bool,
+        allowed: impl Fn(NodeId) -> bool,
+    ) -> Option<NodeId> {
+        let mut lowest = None;
+        self.any_group(filter, request, |_, tier, group| {
+            // The group is in another order, so this bisects for the number. Its lowest goes first.
+            let mut least = group.best_case().map_or(0, |it| it.node.0);
+            let mut below = least + 1;
+            while lowest.is_none_or(|NodeId(lowest)| least < lowest) {
+                let suitable = |it: &Vacancy| it.node.0 < below && has_room(it);
+                let accept = |it: &Vacancy| filter.admits(it.node, tier) && allowed(it.node);
+                match group.find(None, suitable, accept) {
+                    Some((_, it)) => lowest = Some(it.node),
+                    None if below == u32::MAX => break,
+                    None => least = below,
+                }
+                below = lowest.map_or(u32::MAX, |NodeId(it)| it - it.saturating_sub(least) / 2);
+            }
+            false
+        });
+        lowest
     }
 
     /// The `allowed` node with room, no deeper than `depth`, that scores highest. Ties go to the
@@ -191,42 +258,40 @@ impl Cluster {
         depth: Depth,
         allowed: impl Fn(NodeId) -> bool,
     ) -> Option<NodeId> {
-        // The least used node of a group that has room and a number below `below`.
-        let emptiest = |tier, group: &Group, below: u32| {
-            let suitable =
-                |it: &Vacancy| it.node.0 < below && it.depth <= depth && request.fits_in(it.free);
-            let accept = |it: &Vacancy| filter.admits(it.node, tier) && allowed(it.node);
-            group.find(None, suitable, accept).map(|(key, _)| key)
-        };
+        let has_room = |it: &Vacancy| it.depth <= depth && request.fits_in(it.free);
         let claim = Claim { cores: request.cores, performance: filter.performance };
-        let pressure = self.pressure();
-        let scored = self.groups(filter).filter_map(|(allocatable, tier, group)| {
-            let (requested, node) = emptiest(tier, group, u32::MAX)?;
-            Some((claim.score(Usage { allocatable, requested, tier }, pressure), node))
-        });
-        let (top, mut best) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)))?;
-        if top > 0.0 {
-            return Some(best);
-        }
-
-        // The clamp has made every node with room tie at 0. Bisect for the lowest number.
-        for (_, tier, group) in self.groups(filter) {
-            let (mut lowest, mut below) = (0, best.0);
-            while lowest < best.0 {
-                match emptiest(tier, group, below) {
-                    Some((_, node)) => best = node,
-                    None => lowest = below,
+        let (mut pressure, mut leader) = (None, None);
+        self.any_group(filter, request, |allocatable, tier, group| {
+            let accept = |it: &Vacancy| filter.admits(it.node, tier) && allowed(it.node);
+            if let Some(((requested, node), _)) = group.find(None, has_room, accept) {
+                let pressure = *pressure.get_or_insert_with(|| self.pressure());
+                let score = claim.score(Usage { allocatable, requested, tier }, pressure);
+                if leader.is_none_or(|(top, best)| score > top || (score == top && node < best)) {
+                    leader = Some((score, node));
                 }
-                below = best.0 - best.0.saturating_sub(lowest) / 2;
             }
-        }
-        Some(best)
+            false
+        });
+        let (top, best) = leader?;
+        // At 0, the clamp has made every node with room tie.
+        if top > 0.0 { Some(best) } else { self.lowest(filter, request, has_room, allowed) }
     }
 
-    /// The groups that may hold a node for this filter, each with its nodes' cores and tier.
-    fn groups<'a>(&'a self, filter: &'a Filter) -> impl Iterator<Item = (Cores, Tier, &'a Group)> {
-        filter.tiers().iter().flat_map(|&tier| {
-            self.kinds.iter().map(move |kind| (kind.cores, tier, &kind.by_tier[tier as usize]))
+    /// Shows `is_enough` each group that may hold a node for such a pod, with its nodes' cores and
+    /// tier, until it says so.
+    #[inline]
+    fn any_group(
+        &self,
+        filter: &Filter,
+        request: Resources,
+        mut is_enough: impl FnMut(Cores, Tier, &Group) -> bool,
+    ) -> bool {
+        filter.tiers().iter().any(|&tier| {
+            self.kinds.iter().any(|kind| {
+                let group = &kind.by_tier[tier as usize];
+                group.best_case().is_some_and(|most| request.fits_in(most.unheld()))
+                    && is_enough(kind.cores, tier, group)
+            })
         })
     }
 
@@ -237,13 +302,15 @@ impl Cluster {
     }
 
     fn list(&mut self, node: NodeId) {
+        let unheld_gpus = self.unheld(node).gpus;
         let Host { kind, tier, free, depth, is_open } = self.hosts[node.index()];
         let kind = &mut self.kinds[kind];
         let used = kind.cores - free.cores;
         // A node that has been given a pod is about to be woken.
         let depth = if used > Cores::ZERO { depth.min(Depth::Booting) } else { depth };
         if is_open {
-            kind.by_tier[tier as usize].insert((used, node), Vacancy { node, free, depth });
+            kind.by_tier[tier as usize]
+                .insert((used, node), Vacancy { node, free, unheld_gpus, depth });
         }
         if tier != Tier::Eco {
             kind.fast.count += 1;
@@ -263,12 +330,4 @@ impl Cluster {
             kind.fast.requested -= u128::from(used.as_millis());
         }
     }
-}
-
-/// How many times `request` fits in `room`.
-fn copies(request: Resources, room: Resources) -> u64 {
-    let times = |asked: u64, free: u64| free.checked_div(asked).unwrap_or(u64::MAX);
-    times(request.cores.as_millis(), room.cores.as_millis())
-        .min(times(request.memory.get(), room.memory.get()))
-        .min(times(request.gpus.into(), room.gpus.into()))
 }

@@ -1,14 +1,17 @@
 //! The scheduler for pods: filter the nodes, score those that are left, and take the best.
 
 mod admission;
+mod arrivals;
 mod cluster;
 mod devices;
 mod filter;
+mod outlook;
 mod placer;
 mod plan;
 mod queue;
 #[cfg(test)]
 mod reference;
+mod room;
 mod score;
 mod sweep;
 #[cfg(test)]
@@ -16,21 +19,22 @@ mod tests;
 
 use std::sync::Arc;
 
-use kwatt_model::{Job, JobKey, Node, NodeId, Tier, Time, WaitReason};
+use kwatt_model::{Job, JobKey, Node, NodeId, Resources, Tier, Time, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use self::admission::Admission;
 use self::cluster::{Cluster, Depth};
 use self::filter::{Filter, Filters};
+use self::outlook::Outlook;
 pub use self::placer::{Consulting, Offer, Placer, PlacerFailed};
-use self::plan::{Held, Plan, Seats};
-use self::queue::{Pod, Queue, Shape};
+use self::plan::{Plan, Seats};
+use self::queue::{Entry, Pod, Queue, Shape};
 pub use self::score::{Claim, Pressure, Usage};
 use crate::blame::Blame;
 use crate::by_job::ByJob;
 use crate::readiness::Wakefulness;
 use crate::rules::Ticket;
-use crate::{Backfill, Decision, Gate, Readiness, Rejection, Rules, Scheduler};
+use crate::{Decision, Gate, Open, Readiness, Rejection, Rules, Scheduler};
 
 /// Whether nodes change tier during a run, which decides what can never fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,8 +53,12 @@ pub struct PodScheduler {
     admission: Admission,
     cluster: Cluster,
     wake: Arc<Wakefulness>,
+    /// The entries that have come since the last pass. Most start without ever joining the queue.
+    arrived: Vec<(Ticket, Entry)>,
     queue: Queue,
-    running: ByJob<Held>,
+    /// What each running pod holds.
+    running: ByJob<(NodeId, Resources)>,
+    outlook: Outlook,
     blame: Blame,
     /// The gangs that have become whole since the last pass.
     gathered: Vec<Ticket>,
@@ -96,7 +104,13 @@ impl PodScheduler {
             wake: Wakefulness::all_on(nodes.len()).into(),
             filters: Filters::new(nodes),
             admission: Admission::new(cluster.clone(), tiers),
+            outlook: if rules.backfill.reserves() {
+                Outlook::of(&cluster)
+            } else {
+                Outlook::default()
+            },
             cluster,
+            arrived: Vec::new(),
             queue: Queue::default(),
             running: ByJob::new(),
             blame: Blame::new(rules.backfill),
@@ -124,7 +138,7 @@ fn place(
     entry: &[Pod],
     cluster: &mut Cluster,
     filters: &Filters,
-    plan: &mut Plan,
+    (plan, outlook): (&mut Plan, &Outlook),
     choose: &mut impl Choose,
 ) -> Result<Seats, Blocked> {
     let mut blocked = Blocked::NoRoom;
@@ -134,7 +148,7 @@ fn place(
         cluster.take(node, pod.key, pod.need.request);
         Some(node)
     };
-    plan.seat(entry, plan.now(), best).map_err(|taken| {
+    plan.seat(entry, plan.now(), outlook, best).map_err(|taken| {
         for (pod, node) in entry.iter().zip(taken) {
             cluster.give_back(node, pod.key, pod.need.request);
         }
@@ -149,27 +163,23 @@ impl Scheduler for PodScheduler {
         };
         let longest = entry.iter().map(|pod| pod.need.estimate).max().unwrap_or_default();
         let ticket = self.rules.priority.ticket(key, longest, self.arrivals);
-        if entry.len() > 1 {
-            self.gathered.push(ticket);
-        }
-        if self.rules.backfill == Backfill::FirstFit {
-            self.newcomers.extend(Shape::of(&entry).map(|(shape, _)| (ticket, shape)));
-        }
-        self.queue.insert(ticket, entry);
+        self.arrived.push((ticket, entry));
         self.arrivals += 1;
         self.changed = true;
         Ok(self.blame.on_arrival())
     }
 
     fn release(&mut self, _: Time, key: JobKey) {
-        let Some(Held { node, request, .. }) = self.running.remove(key) else { return };
+        let Some((node, request)) = self.running.remove(key) else { return };
         self.cluster.give_back(node, key, request);
+        self.outlook.note_end(node, key);
         self.reopen(node);
     }
 
     fn set_tier(&mut self, node: NodeId, tier: Tier) {
         if self.cluster.tier(node) != tier {
             self.cluster.set_tier(node, tier);
+            self.outlook.note_tier(node);
             self.admission.set_tier(node, tier);
             self.reopen(node);
         }
@@ -188,6 +198,11 @@ impl Scheduler for PodScheduler {
 
     fn reconsider(&mut self, _: Time) {
         self.changed = true;
+    }
+
+    fn pass(&mut self, now: Time, decisions: &mut Vec<Decision>) -> Result<(), PlacerFailed> {
+        self.start_arrivals(now, decisions);
+        if self.changed { self.pass_through(now, &mut Open, decisions) } else { Ok(()) }
     }
 
     fn pass_through(

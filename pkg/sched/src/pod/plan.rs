@@ -1,28 +1,23 @@
 //! The reservations of blocked pods, node by node. A plan lasts for one sweep of the queue.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use kwatt_model::{NodeId, Resources, Time};
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::cluster::Cluster;
 use super::filter::Filters;
-use super::queue::{Need, Pod};
+use super::outlook::Outlook;
+use super::queue::{Need, Pod, Shape};
 use crate::Backfill;
-use crate::by_job::ByJob;
 use crate::readiness::Wakefulness;
 use crate::rules::Ticket;
-use crate::timeline::{Timeline, planned_end, replanned_end};
+use crate::timeline::{Timeline, planned_end};
 
-/// What a running pod holds.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Held {
-    pub(super) node: NodeId,
-    pub(super) request: Resources,
-    pub(super) end: Time,
-}
+/// Loses every tie.
+const NO_NODE: NodeId = NodeId(u32::MAX);
 
 /// A node for each pod of an entry.
 pub(super) type Seats = SmallVec<[NodeId; 4]>;
@@ -33,10 +28,12 @@ pub(super) struct Plan {
     now: Time,
     /// `None` while all nodes are on.
     wake: Option<Arc<Wakefulness>>,
-    /// One for each node. Most sweeps reserve nothing, so they are made on first use.
-    timelines: Vec<Timeline<Resources>>,
-    /// When a gang might start: now, and every planned end.
-    openings: Vec<Time>,
+    /// Whether it has refreshed the outlook, which most sweeps never need.
+    looks_ahead: bool,
+    /// Of the nodes on which it has held anything since then. The outlook speaks for the others.
+    timelines: BTreeMap<NodeId, Timeline<Resources>>,
+    /// The ends of what it has held. A gang might start at those, as at any planned end.
+    openings: BTreeSet<Time>,
     /// The start of the first reservation.
     shadow: Option<Time>,
     /// The entries that an outside placer has refused, in the order of the queue.
@@ -48,7 +45,8 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(backfill: Backfill, now: Time) -> Self {
         let (timelines, openings, refused, shunned) = Default::default();
-        Self { backfill, now, wake: None, timelines, openings, shadow: None, refused, shunned }
+        let (wake, shadow, looks_ahead) = (None, None, false);
+        Self { backfill, now, wake, looks_ahead, timelines, openings, shadow, refused, shunned }
     }
 
     /// Has it reckon with the time that nodes take to boot.
@@ -82,6 +80,12 @@ impl Plan {
         self.refused.binary_search(&ticket).is_ok()
     }
 
+    /// Whether a pod is too long to start now on any node.
+    pub(super) fn bars(&self, need: Need) -> bool {
+        self.backfill == Backfill::Barrier
+            && self.shadow.is_some_and(|shadow| planned_end(self.now, need.estimate) >= shadow)
+    }
+
     /// Whether a pod that fits on `node` may start there now.
     pub(super) fn allows(&self, node: NodeId, need: Need) -> bool {
         if self.shunned.contains(&node) {
@@ -92,7 +96,10 @@ impl Plan {
         let length = need.estimate + boot.unwrap_or_default();
         match self.backfill {
             Backfill::Barrier => planned_end(self.now, length) < shadow,
-            _ => self.timelines[node.index()].has_room(self.now, length, need.request),
+            _ => self
+                .timelines
+                .get(&node)
+                .is_none_or(|it| it.has_room(self.now, length, need.request)),
         }
     }
 
@@ -102,20 +109,26 @@ impl Plan {
         &mut self,
         entry: &[Pod],
         start: Time,
+        outlook: &Outlook,
         mut choose: impl FnMut(&Self, &Pod) -> Option<NodeId>,
     ) -> Result<Seats, Seats> {
+        // With no further reservation to come, a start matters only next to the earlier ones.
+        let is_planning = self.looks_ahead && self.is_open();
         let mut seats = Seats::new();
         for pod in entry {
             let Some(node) = choose(self, pod) else {
                 self.unseat(entry, start, &seats);
                 return Err(seats);
             };
-            if let Some(timeline) = self.timelines.get_mut(node.index()) {
+            if is_planning {
+                self.timelines.entry(node).or_insert_with(|| outlook.timeline(node));
+            }
+            if let Some(timeline) = self.timelines.get_mut(&node) {
                 timeline.hold(start, pod.need.estimate, pod.need.request);
             }
             seats.push(node);
         }
-        if !self.timelines.is_empty() {
+        if is_planning {
             self.openings.extend(entry.iter().map(|pod| planned_end(start, pod.need.estimate)));
         }
         Ok(seats)
@@ -124,7 +137,7 @@ impl Plan {
     /// Undoes [`seat`](Self::seat) for the pods that have these seats.
     pub(super) fn unseat(&mut self, entry: &[Pod], start: Time, seats: &Seats) {
         for (Pod { need, .. }, node) in entry.iter().zip(seats) {
-            if let Some(timeline) = self.timelines.get_mut(node.index()) {
+            if let Some(timeline) = self.timelines.get_mut(node) {
                 timeline.unhold(start, need.estimate, need.request);
             }
         }
@@ -136,68 +149,93 @@ impl Plan {
         entry: &[Pod],
         cluster: &Cluster,
         filters: &Filters,
-        running: &ByJob<Held>,
+        outlook: &mut Outlook,
     ) {
-        if self.timelines.is_empty() {
-            self.look_ahead(cluster, running);
+        if !std::mem::replace(&mut self.looks_ahead, true) {
+            outlook.refresh(self.now, cluster);
         }
-        let open_to = |pod: &Pod| {
-            let filter = &filters[pod.filter];
-            cluster.nodes().filter(move |&node| cluster.admits(node, filter))
-        };
+        let site = Site { cluster, filters, outlook };
         let start = if let [pod] = entry {
-            self.earliest(pod.need, open_to(pod)).map(|(start, node)| {
-                self.timelines[node.index()].hold(start, pod.need.estimate, pod.need.request);
-                self.openings.push(planned_end(start, pod.need.estimate));
-                start
+            self.earliest(pod, site).and_then(|(start, node)| {
+                self.seat(entry, start, site.outlook, |_, _| Some(node)).is_ok().then_some(start)
             })
         } else {
-            self.reserve_gang(entry, open_to)
+            self.reserve_gang(entry, site)
         };
         self.shadow = self.shadow.or(start);
     }
 
-    fn look_ahead(&mut self, cluster: &Cluster, running: &ByJob<Held>) {
-        let now = self.now;
-        self.timelines =
-            cluster.nodes().map(|node| Timeline::new(now, cluster.unheld(node))).collect();
-        self.openings.push(now);
-        for held in running.iter() {
-            self.timelines[held.node.index()].expect(held.end, held.request);
-            self.openings.push(replanned_end(held.end, now));
-        }
+    /// A pod's first slot. Ties go to the lowest number.
+    fn earliest(&self, pod: &Pod, site: Site) -> Option<(Time, NodeId)> {
+        let Need { request, estimate } = pod.need;
+        let planned = self.timelines.iter().filter(|(node, _)| site.admits(**node, pod));
+        let rival = planned.fold((Time::NEVER, NO_NODE), |best, (&node, timeline)| {
+            timeline
+                .earliest(estimate, request, best.0)
+                .map_or(best, |start| best.min((start, node)))
+        });
+        self.first_elsewhere(pod, self.now, rival, site)
     }
 
-    /// The first slot on any of these nodes. Ties go to the lowest number.
-    fn earliest(&self, need: Need, nodes: impl Iterator<Item = NodeId>) -> Option<(Time, NodeId)> {
-        nodes.fold(None, |best, node| {
-            let latest = best.map_or(Time::NEVER, |(start, _)| start);
-            let start = self.timelines[node.index()].earliest(need.estimate, need.request, latest);
-            best.into_iter().chain(start.map(|start| (start, node))).min()
-        })
+    /// The lowest-numbered node on which a pod has room from `start`.
+    fn lowest(&self, pod: &Pod, start: Time, site: Site) -> Option<NodeId> {
+        let Need { request, estimate } = pod.need;
+        let rival = self.timelines.iter().find_map(|(&node, timeline)| {
+            (site.admits(node, pod) && timeline.has_room(start, estimate, request)).then_some(node)
+        });
+        let (_, node) =
+            self.first_elsewhere(pod, start, (start, rival.unwrap_or(NO_NODE)), site)?;
+        Some(node)
+    }
+
+    /// The first room on a node without a timeline, or the `rival` if that comes first.
+    fn first_elsewhere(
+        &self,
+        pod: &Pod,
+        from: Time,
+        rival: (Time, NodeId),
+        site: Site,
+    ) -> Option<(Time, NodeId)> {
+        let allowed = |node| site.admits(node, pod) && !self.timelines.contains_key(&node);
+        let nodes = (site.cluster, &site.filters[pod.filter]);
+        let first = site.outlook.earliest(nodes, (pod.need.request, from), rival, allowed);
+        Some(first).filter(|(_, node)| *node != NO_NODE)
     }
 
     /// Holds the first opening at which each member in turn finds room on the lowest-numbered node.
-    fn reserve_gang<Nodes: Iterator<Item = NodeId>>(
-        &mut self,
-        gang: &[Pod],
-        open_to: impl Fn(&Pod) -> Nodes,
-    ) -> Option<Time> {
-        let mut soonest = self.now;
-        for pod in gang {
-            soonest = soonest.max(self.earliest(pod.need, open_to(pod))?.0);
+    fn reserve_gang(&mut self, gang: &[Pod], site: Site) -> Option<Time> {
+        let (shape, least) = Shape::of(gang)?;
+        let mut start = site.outlook.earliest_for_all(
+            (site.cluster, &site.filters[shape.filter]),
+            (least.request, shape.pods),
+            self.timelines.keys().copied(),
+            |node| self.timelines.contains_key(&node),
+        )?;
+        let mut is_bounded = false;
+        while self.seat(gang, start, site.outlook, |it, pod| it.lowest(pod, start, site)).is_err() {
+            let held = self.openings.range((Excluded(start), Unbounded)).next().copied();
+            start = held.into_iter().chain(site.outlook.end_after(start)).min()?;
+            // Other members, or the reservations ahead, may rule out many more openings.
+            if !std::mem::replace(&mut is_bounded, true) {
+                for pod in gang {
+                    start = start.max(self.earliest(pod, site)?.0);
+                }
+            }
         }
-        self.openings.sort();
-        self.openings.dedup();
-        let first = self.openings.partition_point(|&opening| opening < soonest);
-        (first..self.openings.len()).find_map(|index| {
-            let start = self.openings[index];
-            let lowest = |plan: &Self, pod: &Pod| {
-                let Need { request, estimate } = pod.need;
-                open_to(pod)
-                    .find(|node| plan.timelines[node.index()].has_room(start, estimate, request))
-            };
-            self.seat(gang, start, lowest).is_ok().then_some(start)
-        })
+        Some(start)
+    }
+}
+
+/// What a reservation is made against.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    cluster: &'a Cluster,
+    filters: &'a Filters,
+    outlook: &'a Outlook,
+}
+
+impl Site<'_> {
+    fn admits(self, node: NodeId, pod: &Pod) -> bool {
+        self.cluster.admits(node, &self.filters[pod.filter])
     }
 }

@@ -64,6 +64,9 @@ impl Shape {
             filter: pod.filter,
             pods: 1,
         };
+        if let [pod] = entry {
+            return Some((alone(pod), pod.need));
+        }
         let shape = entry.iter().map(alone).max()?;
         let needs = entry.iter().filter(|pod| alone(pod) == shape).map(|pod| pod.need);
         Some((Self { pods: needs.clone().count() as u64, ..shape }, needs.reduce(Need::best_case)?))
@@ -74,6 +77,9 @@ impl Shape {
 struct Line {
     shape: Shape,
     needs: Tree<Ticket, Need>,
+    /// The first of them and their best case, kept at hand because every pass asks.
+    first: (Ticket, Need),
+    least: Need,
     awake: bool,
 }
 
@@ -85,27 +91,49 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub(super) fn insert(&mut self, ticket: Ticket, entry: Entry) {
+    /// An entry that `may_fit` wakes its line.
+    pub(super) fn insert(&mut self, ticket: Ticket, entry: Entry, may_fit: bool) {
         let Some((shape, need)) = Shape::of(&entry) else { return };
         let index = self.line_of(shape).unwrap_or_else(|index| {
-            self.lines.insert(index, Line { shape, needs: Tree::new(), awake: true });
+            self.lines.insert(
+                index,
+                Line {
+                    shape,
+                    needs: Tree::new(),
+                    first: (ticket, need),
+                    least: need,
+                    awake: false,
+                },
+            );
             index
         });
-        self.lines[index].needs.insert(ticket, need);
-        self.lines[index].awake = true;
+        let line = &mut self.lines[index];
+        line.needs.insert(ticket, need);
+        (line.least, line.awake) = (line.least.best_case(need), line.awake || may_fit);
+        if ticket < line.first.0 {
+            line.first = (ticket, need);
+        }
         self.entries.insert(ticket, entry);
     }
 
-    pub(super) fn remove(&mut self, ticket: Ticket) {
-        if let Some(entry) = self.entries.remove(&ticket)
-            && let Some((shape, _)) = Shape::of(&entry)
-            && let Ok(index) = self.line_of(shape)
-        {
-            self.lines[index].needs.remove(ticket);
-            if self.lines[index].needs.best_case().is_none() {
-                self.lines.remove(index);
-            }
+    pub(super) fn remove(&mut self, ticket: Ticket) -> Option<Entry> {
+        let entry = self.entries.remove(&ticket)?;
+        let index = self.line_of(Shape::of(&entry)?.0).ok()?;
+        let line = &mut self.lines[index];
+        line.needs.remove(ticket);
+        match line.needs.first().zip(line.needs.best_case()) {
+            Some(left) => (line.first, line.least) = left,
+            None => drop(self.lines.remove(index)),
         }
+        Some(entry)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub(super) fn is_asleep(&self) -> bool {
+        self.lines.iter().all(|line| !line.awake)
     }
 
     pub(super) fn get(&self, ticket: Ticket) -> Option<&Entry> {
@@ -130,20 +158,33 @@ impl Queue {
         after: Option<Ticket>,
         suitable: impl Fn(&Need) -> bool,
     ) -> Option<(Ticket, Need)> {
-        self.lines[self.line_of(shape).ok()?].needs.find(after, suitable, |_| true)
+        let line = &self.lines[self.line_of(shape).ok()?];
+        if after < Some(line.first.0) && suitable(&line.first.1) {
+            return Some(line.first);
+        }
+        line.needs.find(after, suitable, |_| true)
     }
 
     /// Wakes each line whose shape and least need are `helped`.
     pub(super) fn wake(&mut self, helped: impl Fn(Shape, Need) -> bool) {
         for line in self.lines.iter_mut().filter(|line| !line.awake) {
-            line.awake = line.needs.best_case().is_some_and(|least| helped(line.shape, least));
+            line.awake = helped(line.shape, line.least);
         }
     }
 
-    /// The lines that are awake, which hereby fall asleep.
-    pub(super) fn take_awake(&mut self) -> SmallVec<[Shape; 8]> {
-        let awake = |line: &mut Line| std::mem::take(&mut line.awake).then_some(line.shape);
-        self.lines.iter_mut().filter_map(awake).collect()
+    pub(super) fn wake_line(&mut self, shape: Shape) {
+        if let Ok(index) = self.line_of(shape) {
+            self.lines[index].awake = true;
+        }
+    }
+
+    /// The lines that are awake, which hereby fall asleep, each with its first ticket and its least
+    /// need.
+    pub(super) fn take_awake(&mut self) -> impl Iterator<Item = (Shape, Ticket, Need)> {
+        let awake = |line: &mut Line| {
+            std::mem::take(&mut line.awake).then_some((line.shape, line.first.0, line.least))
+        };
+        self.lines.iter_mut().filter_map(awake)
     }
 
     fn line_of(&self, shape: Shape) -> Result<usize, usize> {

@@ -1,9 +1,11 @@
 //! One pass down the queue.
 
-use kwatt_model::{JobKey, NodeId, Placement, Span, Time, WaitReason};
+use std::cmp::Reverse;
+
+use kwatt_model::{NodeId, Placement, Span, Time, WaitReason};
 use smallvec::SmallVec;
 
-use super::plan::{Held, Plan, Seats};
+use super::plan::{Plan, Seats};
 use super::queue::{Need, Pod, Shape};
 use super::{Blocked, Choose, PodScheduler, place};
 use crate::rules::Ticket;
@@ -18,6 +20,17 @@ struct Hopeful {
     need: Need,
     /// An entry of the line that was denied power rules out those that are at least so long.
     estimates_below: Span,
+}
+
+/// Where a sweep is in a line.
+#[derive(Debug, Clone, Copy)]
+enum Turn {
+    /// It has not been searched. Most lines never are: those ahead take what room there is.
+    Unsearched {
+        shape: Shape,
+        least: Need,
+    },
+    Of(Hopeful),
 }
 
 /// What came of an attempt to start an entry.
@@ -36,6 +49,7 @@ impl PodScheduler {
         decisions: &mut Vec<Decision>,
         choose: &mut impl Choose,
     ) {
+        self.queue_arrivals();
         while std::mem::take(&mut self.changed) {
             let before = decisions.len();
             self.denied.clear();
@@ -81,31 +95,49 @@ impl PodScheduler {
         plan: &mut Plan,
         mut start: impl FnMut(&mut Self, Ticket, &mut Plan) -> Outcome,
     ) {
-        if self.rules.backfill.reserves() {
-            // What held a line back may have been a reservation, and those are made afresh.
-            self.queue.wake(|_, _| true);
-        }
+        let unsearched = |(shape, first, least)| (first, Turn::Unsearched { shape, least });
+        // The next turn is last.
+        let mut turns: SmallVec<[(Ticket, Turn); 4]> =
+            self.queue.take_awake().map(unsearched).collect();
+        turns.sort_unstable_by_key(|(ticket, _)| Reverse(*ticket));
         let mut planned = None;
-        let awake = self.queue.take_awake().into_iter();
-        let mut hopefuls: SmallVec<[Hopeful; 8]> =
-            awake.filter_map(|shape| self.next_hopeful(shape, None, Span::FOREVER, plan)).collect();
-
-        while let Some(first) = (0..hopefuls.len()).min_by_key(|&index| hopefuls[index].ticket) {
-            let hopeful = hopefuls.swap_remove(first);
-            let Hopeful { ticket, shape, need, estimates_below: mut below } = hopeful;
-            if self.reserve_ahead_of(hopeful, plan, &mut planned) {
-                let outcome = start(self, ticket, plan);
-                if let Outcome::Denied { estimates_below } = outcome {
-                    below = below.min(estimates_below).min(need.estimate);
+        while let Some((_, turn)) = turns.pop() {
+            let next = match turn {
+                Turn::Unsearched { shape, least } => self.first_hopeful(shape, least, plan),
+                Turn::Of(hopeful) => {
+                    let Hopeful { ticket, shape, need, estimates_below: mut below } = hopeful;
+                    if self.reserve_ahead_of(hopeful, plan, &mut planned) {
+                        let outcome = start(self, ticket, plan);
+                        if let Outcome::Denied { estimates_below } = outcome {
+                            below = below.min(estimates_below).min(need.estimate);
+                        }
+                        if !matches!(outcome, Outcome::Left) && self.has_room(shape, need, plan) {
+                            // It failed in spite of the room. Any change, even a start, may free
+                            // power, change an outside placer's mind, or send a gang's first
+                            // members elsewhere.
+                            self.queue.wake_line(shape);
+                        }
+                    }
+                    self.next_hopeful(shape, Some(ticket), below, plan)
                 }
-                if !matches!(outcome, Outcome::Left) && self.has_room(shape, need, plan) {
-                    // It failed in spite of the room. Any change, even a start, may free power,
-                    // change an outside placer's mind, or send a gang's first members elsewhere.
-                    self.queue.wake(|line, _| line == shape);
-                }
+            };
+            if let Some(next) = next {
+                let place = turns.partition_point(|(ticket, _)| *ticket > next.ticket);
+                turns.insert(place, (next.ticket, Turn::Of(next)));
             }
-            hopefuls.extend(self.next_hopeful(shape, Some(ticket), below, plan));
         }
+    }
+
+    fn first_hopeful(&mut self, shape: Shape, least: Need, plan: &Plan) -> Option<Hopeful> {
+        if !self.cluster.has_room(&self.filters[shape.filter], least.request, shape.pods, |_| true)
+        {
+            return None;
+        }
+        if self.rules.backfill.reserves() {
+            // What holds it back may be a reservation, and those are made afresh.
+            self.queue.wake_line(shape);
+        }
+        self.next_hopeful(shape, None, Span::FOREVER, plan)
     }
 
     fn next_hopeful(
@@ -125,13 +157,14 @@ impl PodScheduler {
 
     fn has_room(&self, shape: Shape, need: Need, plan: &Plan) -> bool {
         let allowed = |node| plan.allows(node, need);
-        self.cluster.has_room(&self.filters[shape.filter], need.request, shape.pods, allowed)
+        !plan.bars(need)
+            && self.cluster.has_room(&self.filters[shape.filter], need.request, shape.pods, allowed)
     }
 
     /// Makes the reservations due to the entries between `planned` and `hopeful`, which are all
     /// blocked. Gives up, and returns false, as soon as they leave the hopeful no room.
     fn reserve_ahead_of(
-        &self,
+        &mut self,
         hopeful: Hopeful,
         plan: &mut Plan,
         planned: &mut Option<Ticket>,
@@ -144,7 +177,7 @@ impl PodScheduler {
                 return false;
             }
             if !plan.is_refused(ticket) {
-                plan.reserve(entry, &self.cluster, &self.filters, &self.running);
+                plan.reserve(entry, &self.cluster, &self.filters, &mut self.outlook);
             }
             *planned = Some(ticket);
         }
@@ -161,8 +194,10 @@ impl PodScheduler {
     ) -> Outcome {
         let Some(entry) = self.queue.get(ticket) else { return Outcome::Blocked };
         let mut seat = |plan: &mut Plan| -> Result<_, Blocked> {
-            let seats = place(entry, &mut self.cluster, &self.filters, plan, choose)?;
-            let starts = starts_of(entry, &seats);
+            let seats =
+                place(entry, &mut self.cluster, &self.filters, (plan, &self.outlook), choose)?;
+            let starts: SmallVec<[Start; 1]> =
+                entry.iter().zip(&seats).map(|(pod, &node)| start_of(pod, node)).collect();
             let claim = gate.screen(entry[0].key).and_then(|()| gate.claim(&starts));
             if claim.is_err() {
                 plan.unseat(entry, plan.now(), &seats);
@@ -170,7 +205,7 @@ impl PodScheduler {
                     self.cluster.give_back(*node, pod.key, pod.need.request);
                 }
             }
-            Ok((seats, claim.map(|()| starts)))
+            Ok((seats, claim))
         };
         let (mut seats, mut claim) = match seat(plan) {
             Ok(tried) => tried,
@@ -189,33 +224,37 @@ impl PodScheduler {
         }
         plan.shunned.clear();
 
-        match claim {
-            Ok(starts) => {
-                let on_at = starts.iter().map(|it| self.wake.start_on(plan.now(), &it.placement));
-                let on_at = on_at.fold(plan.now(), Time::max);
-                for (pod, node) in entry.iter().zip(seats) {
-                    let (request, end) = (pod.need.request, planned_end(on_at, pod.need.estimate));
-                    self.running.insert(pod.key, Held { node, request, end });
-                }
-                decisions.extend(starts.into_iter().map(Decision::Start));
-            }
-            Err(Denial::ForGood) => {
-                let stop = |key: JobKey| Decision::Stop(key, Stop::OverBudget);
-                decisions.extend(entry.iter().map(|pod| stop(pod.key)));
-            }
-            Err(Denial::ForNow { estimates_below, .. }) => {
-                self.denied.extend(Shape::of(entry).map(|(shape, _)| (ticket, shape)));
-                return Outcome::Denied { estimates_below };
-            }
+        if let Err(Denial::ForNow { estimates_below, .. }) = claim {
+            self.denied.extend(Shape::of(entry).map(|(shape, _)| (ticket, shape)));
+            return Outcome::Denied { estimates_below };
         }
-        self.queue.remove(ticket);
+        let entry = self.queue.remove(ticket).unwrap_or_default();
+        if claim.is_ok() {
+            self.begin(plan.now(), &entry, &seats, decisions);
+        } else {
+            decisions.extend(entry.iter().map(|pod| Decision::Stop(pod.key, Stop::OverBudget)));
+        }
         Outcome::Left
+    }
+
+    /// Starts an entry on the nodes that it has taken.
+    pub(super) fn begin(
+        &mut self,
+        now: Time,
+        entry: &[Pod],
+        seats: &Seats,
+        decisions: &mut Vec<Decision>,
+    ) {
+        let boot = seats.iter().map(|&node| self.wake.delay(now, node)).max().unwrap_or_default();
+        for (pod, &node) in entry.iter().zip(seats) {
+            let Need { request, estimate } = pod.need;
+            self.running.insert(pod.key, (node, request));
+            self.outlook.note_start(node, pod.key, request, planned_end(now + boot, estimate));
+            decisions.push(Decision::Start(start_of(pod, node)));
+        }
     }
 }
 
-fn starts_of(entry: &[Pod], seats: &Seats) -> SmallVec<[Start; 1]> {
-    let start = |(pod, node): (&Pod, &NodeId)| {
-        Start::new(pod.key, Placement::on(*node, pod.need.request.cores, pod.need.request.gpus))
-    };
-    entry.iter().zip(seats).map(start).collect()
+fn start_of(pod: &Pod, node: NodeId) -> Start {
+    Start::new(pod.key, Placement::on(node, pod.need.request.cores, pod.need.request.gpus))
 }
