@@ -2,6 +2,7 @@
 
 mod constraints;
 mod json;
+mod plain;
 mod record;
 mod requests;
 
@@ -16,8 +17,9 @@ use crate::InputError;
 use crate::text::{Lines, is_same_name};
 use constraints::KnownConstraints;
 use json::{Object, Str};
-use record::{Kind, Record};
+use record::{Kind, QuickReader, Record};
 
+const WORKLOAD_RECORD: &str = "workload_record";
 const DEFAULT_CPU_UNITS: f64 = 1_000.0;
 /// GPU work without a GPU request proceeds as if on this much of one.
 const LEAST_GPUS: f64 = 0.1;
@@ -25,6 +27,7 @@ const LEAST_GPUS: f64 = 0.1;
 pub(super) struct Pods {
     base_speed: f64,
     keeps_templates: bool,
+    quick: QuickReader,
     seen: SeenIds,
     constraints: KnownConstraints,
     /// A gang's symbol is its place in `gangs`.
@@ -55,6 +58,7 @@ impl Pods {
         Self {
             base_speed,
             keeps_templates,
+            quick: QuickReader::default(),
             seen: SeenIds::default(),
             constraints: KnownConstraints::default(),
             gang_names: DefaultStringInterner::new(),
@@ -146,6 +150,15 @@ impl Parser for Pods {
         }
         let text =
             str::from_utf8(lines.line()).map_err(|_| lines.error("is not UTF-8 or UTF-16 text"))?;
+        let mut record = Record::default();
+        if self.quick.read(text, &mut record).is_some() && filled(&record.r#type) == Some("job") {
+            return Ok(Some(Parsed::Job(self.row(&record, index, lines)?)));
+        }
+        if record.r#type.as_deref() == Some("workload")
+            && serde_json::from_str::<Object<Kind>>(text).is_ok()
+        {
+            return Ok(Some(Parsed::Skipped(WORKLOAD_RECORD)));
+        }
         let kind = match serde_json::from_str::<Object<Record>>(text) {
             Ok(record) if filled(&record.r#type) == Some("job") => {
                 return Ok(Some(Parsed::Job(self.row(&record, index, lines)?)));
@@ -158,7 +171,7 @@ impl Parser for Pods {
             },
         };
         Ok(Some(Parsed::Skipped(match filled(&kind) {
-            Some("workload") => "workload_record",
+            Some("workload") => WORKLOAD_RECORD,
             Some(kind) if is_same_name(kind, "job") => {
                 return Err(lines.bad_field("type", kind, "job"));
             }

@@ -8,10 +8,9 @@ use kwatt_model::{
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::json::{self, Object};
+use super::json::{self, Json, Object};
 use super::record::PodTemplate;
 use crate::text::Lines;
 use crate::{InputError, excerpt};
@@ -38,7 +37,7 @@ impl KnownConstraints {
         }
         self.spelling.clear();
         self.spelling
-            .extend(parts.into_iter().flat_map(|part| [part.map_or("", RawValue::get), "\n"]));
+            .extend(parts.into_iter().flat_map(|part| [part.map_or("", |json| json.0), "\n"]));
         self.spelling.extend(is_strict.then_some("strict"));
         if let Some(known) = self.by_spelling.get(&self.spelling) {
             return Ok(known.clone());
@@ -75,10 +74,10 @@ fn read(pod: &PodTemplate, is_strict: bool) -> Result<Constraints, String> {
 
 fn part<T: DeserializeOwned + Default>(
     path: &str,
-    json: Option<&RawValue>,
+    json: Option<Json>,
     is_strict: bool,
 ) -> Result<T, String> {
-    let Some(text) = json.map(RawValue::get) else { return Ok(T::default()) };
+    let Some(Json(text)) = json else { return Ok(T::default()) };
     let mut unknown = None;
     let value = serde_ignored::deserialize(&mut serde_json::Deserializer::from_str(text), |path| {
         if let serde_ignored::Path::Map { key, .. } = path {

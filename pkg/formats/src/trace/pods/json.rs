@@ -8,12 +8,13 @@ use std::ops::Deref;
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
+use serde_json::value::RawValue;
 
 use crate::excerpt;
 use crate::text::is_same_name;
 
 /// A string, borrowed from the line unless it has escapes.
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(transparent)]
 pub(super) struct Str<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -24,9 +25,26 @@ impl Deref for Str<'_> {
     }
 }
 
+impl<'a> From<&'a str> for Str<'a> {
+    fn from(text: &'a str) -> Self {
+        Self(text.into())
+    }
+}
+
+/// A value as it is written in the line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Json<'a>(pub(super) &'a str);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
+    }
+}
+
 /// A struct that is read from an object or `null`, never from an array. Keys that it lacks are
 /// ignored, unless they are its own keys misspelt.
 #[derive(Default)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 pub(super) struct Object<T>(pub(super) T);
 
 impl<T> Deref for Object<T> {

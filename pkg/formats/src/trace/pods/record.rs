@@ -1,11 +1,13 @@
 //! The shape of a `job` record.
 
+mod quick;
+
 use kwatt_model::{Behaviour, CpuClass, GpuClass, ResponseId};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::json::{Object, Str};
+use super::json::{Json, Object, Str};
 use super::requests::Requests;
+pub(super) use quick::QuickReader;
 
 /// What every kind of record has.
 #[derive(Default, Deserialize)]
@@ -14,8 +16,8 @@ pub(super) struct Kind<'a> {
     pub(super) r#type: Option<Str<'a>>,
 }
 
-/// Fields that start with an underscore change nothing in a job, but must have the right type.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Record<'a> {
     pub(super) r#type: Option<Str<'a>>,
@@ -37,15 +39,17 @@ pub(super) struct Record<'a> {
 
 /// Constraints stay text here, since most pods repeat those of an earlier one.
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct PodTemplate<'a> {
     pub(super) requests: Object<Requests<'a>>,
-    pub(super) node_selector: Option<&'a RawValue>,
-    pub(super) affinity: Option<&'a RawValue>,
-    pub(super) tolerations: Option<&'a RawValue>,
+    pub(super) node_selector: Option<Json<'a>>,
+    pub(super) affinity: Option<Json<'a>>,
+    pub(super) tolerations: Option<Json<'a>>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Units {
     pub(super) cpu_units: Option<f64>,
@@ -53,12 +57,14 @@ pub(super) struct Units {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 struct Sensitivity {
     cpu: Option<f64>,
     gpu: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Classes<'a> {
     cpu: Option<Str<'a>>,
@@ -66,6 +72,7 @@ struct Classes<'a> {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(Debug, PartialEq))]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Profile<'a> {
     cpu_utilization: Option<f64>,
@@ -80,7 +87,7 @@ struct Profile<'a> {
 impl Record<'_> {
     pub(super) fn template(&self) -> kwatt_model::PodTemplate {
         let text = |text: &Option<Str>| text.as_deref().unwrap_or_default().into();
-        let json = |json: Option<&RawValue>| json.map_or("", RawValue::get).into();
+        let json = |json: Option<Json>| json.map_or("", |json| json.0).into();
         kwatt_model::PodTemplate {
             workload_id: text(&self.workload_id),
             workload_type: text(&self.workload_type),
