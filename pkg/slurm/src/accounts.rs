@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
+use kwatt_formats::table::Precision::{Fractional, Whole};
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::slurm::{Association, Limits, Qos, Share, Site};
 use kwatt_model::{BadValue, Span, Text};
@@ -32,8 +33,8 @@ impl LimitColumns {
     fn read(&self, row: &Row) -> Result<Limits, InputError> {
         let most = |text: &str| if text == "-1" { Ok(None) } else { value::count(text).map(Some) };
         Ok(Limits {
-            running: row.get(self.running, most)?.flatten().map(u64::from),
-            submitted: row.get(self.submitted, most)?.flatten().map(u64::from),
+            running: row.number(self.running, Whole, most)?.flatten().map(u64::from),
+            submitted: row.number(self.submitted, Whole, most)?.flatten().map(u64::from),
             tres: row.get(self.tres, value::tres)?.unwrap_or_default(),
         })
     }
@@ -58,7 +59,7 @@ pub(crate) fn associations<'a>(
         let group = LimitColumns::group(table);
         table.read(notes, |row, _| {
             if row.text(account).is_empty() {
-                return Err(row.bad_field(account, "a name"));
+                return Err(row.bad_field(account, "a name").into());
             }
             let is_account = row.text(user).is_empty() && row.text(account) != "root";
             let parent = Some(row.text(parent)).filter(|name| !name.is_empty()).unwrap_or("root");
@@ -68,7 +69,7 @@ pub(crate) fn associations<'a>(
                     user: row.text(user).into(),
                     parent: if is_account { parent.into() } else { Text::default() },
                     partition: row.text(partition).into(),
-                    share: row.get(shares, share)?.unwrap_or_default(),
+                    share: row.number(shares, Whole, share)?.unwrap_or_default(),
                     each_user: each_user.read(row)?,
                     group: group.read(row)?,
                 },
@@ -155,11 +156,13 @@ pub(crate) fn qos<'a>(
             let victims = row.text(preempts).split(',').filter(|name| !name.is_empty());
             all.push(Qos {
                 name: row.text(name).into(),
-                priority: row.get(priority, value::count)?.unwrap_or(0),
+                priority: row.count(priority)?.unwrap_or(0),
                 group: group.read(row)?,
                 each_user: each_user.read(row)?,
                 each_account: each_account.read(row)?,
-                usage_factor: row.get(usage_factor, value::amount)?.filter(|&factor| factor != 1.0),
+                usage_factor: row
+                    .number(usage_factor, Fractional, value::amount)?
+                    .filter(|&factor| factor != 1.0),
                 preempts: victims.map(Text::new).collect(),
                 preempt_mode: row.get(mode, |text| preempt_mode(text, ignored))?.flatten(),
                 grace: row.get(grace, value::elapsed)?.unwrap_or(Span::ZERO),

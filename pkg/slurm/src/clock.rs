@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
-use kwatt_formats::{InputError, Readings};
+use kwatt_formats::{DayOrder, InputError, Readings};
 use kwatt_model::{BadValue, Span, Time};
 
 use crate::table::{Column, Row};
@@ -17,7 +17,7 @@ const OVERRUN: Span = Span::from_secs(5 * 365 * 86_400);
 
 /// A calendar time in `zone`, or Unix time. One that a change of the clocks repeats is the earlier.
 pub fn instant(text: &str, zone: &TimeZone) -> Result<Time, BadValue> {
-    Ok(Local::parse(text.trim(), zone)?.ok_or(EXPECTED)?.earlier)
+    Ok(Local::parse(text.trim(), None, zone)?.ok_or(EXPECTED)?.earlier)
 }
 
 /// The two instants that a local time may be. Nearly always they are the same.
@@ -29,7 +29,11 @@ pub(crate) struct Local {
 
 impl Local {
     /// `None` for a time that has not come.
-    fn parse(text: &str, zone: &TimeZone) -> Result<Option<Self>, BadValue> {
+    fn parse(
+        text: &str,
+        order: Option<DayOrder>,
+        zone: &TimeZone,
+    ) -> Result<Option<Self>, BadValue> {
         if value::is_blank(text) || text == "0" {
             return Ok(None);
         }
@@ -38,7 +42,7 @@ impl Local {
                 let unix = Timestamp::from_second(seconds).map_err(|_| EXPECTED)?;
                 Readings { earlier: unix, later: unix }
             }
-            None => Readings::parse(text, zone)?,
+            None => Readings::parse_in(text, order, zone)?,
         };
         let (earlier, later) = (time_of(earlier), time_of(later));
         if (Time::ZERO..Time::at(Span::LONGEST_INPUT)).contains(&earlier) {
@@ -70,7 +74,7 @@ pub(crate) fn local(
     column: Column,
     zone: &TimeZone,
 ) -> Result<Option<Local>, InputError> {
-    Ok(row.get(column, |text| Local::parse(text, zone))?.flatten())
+    Ok(row.get(column, |text| Local::parse(text, row.day_order_for(text), zone))?.flatten())
 }
 
 pub(crate) fn time_of(timestamp: Timestamp) -> Time {

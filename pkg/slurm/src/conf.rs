@@ -13,12 +13,13 @@ use kwatt_formats::text::Source;
 use kwatt_model::Time;
 use kwatt_model::slurm::{NodeTraits, Site};
 
+use crate::allowance::Allowance;
 use crate::hosts::Hosts;
 use crate::machine::Machine;
 use crate::notes::Notes;
 use crate::{Host, Options, site};
 use lines::Document;
-pub(crate) use partitions::Queue;
+pub(crate) use partitions::{MOST_PARTITIONS, Queue, too_many_partitions};
 pub(crate) use policy::{Defaults, Policy, preempt_mode};
 pub(crate) use settings::{Ignored, Setting, Settings};
 
@@ -132,6 +133,7 @@ impl SlurmConf {
             traits: &traits,
             ignored: &mut ignored,
             notes: &mut notes,
+            allowance: Allowance::FOR_PARTITIONS,
         };
         let queues = reader.read(&lines)?;
         warnings.extend(notes.into_warnings());

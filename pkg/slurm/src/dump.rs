@@ -166,7 +166,7 @@ fn read_jobs(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<Accounting, InputError> {
-    let mut accounting = Accounting::default();
+    let mut accounting = Accounting::new();
     for table in files.tables(Kind::Jobs) {
         accounting.read(table, &options.timezone, notes)?;
     }

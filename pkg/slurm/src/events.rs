@@ -5,10 +5,11 @@ use kwatt_formats::InputError;
 use kwatt_model::Time;
 use kwatt_model::slurm::{Outage, OutageKind};
 
-use crate::clock;
+use crate::allowance::Allowance;
 use crate::hosts::Hosts;
 use crate::notes::Notes;
 use crate::table::Table;
+use crate::{clock, host_list};
 
 /// The outages in these tables, in the order of their starts.
 pub(crate) fn outages<'a>(
@@ -17,7 +18,7 @@ pub(crate) fn outages<'a>(
     zone: &TimeZone,
     notes: &mut Notes,
 ) -> Result<Vec<Outage>, InputError> {
-    let mut outages = Vec::new();
+    let (mut outages, mut allowance) = (Vec::new(), Allowance::FOR_EVENTS);
     for table in tables {
         table.require(&["State"])?;
         let source = table.source.to_string();
@@ -29,6 +30,8 @@ pub(crate) fn outages<'a>(
                 return Ok(());
             };
             let times = clock::period(row, period, zone)?;
+            let count = row.get(names, host_list::count)?.unwrap_or(0);
+            allowance.spend(count).map_err(|limit| row.exceeds(limit))?;
             let nodes = row
                 .get(names, |list| hosts.resolve(list, |name| notes.unknown_node(&source, name)))?;
             let outage = |node| Outage { node, from: times.start, until: times.end, kind };

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kwatt_formats::text::{Source, read_source};
+use kwatt_formats::yaml::{Content, Meaning, Value};
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{BadValue, Span, Watts};
-use serde_json::Value;
-use serde_saphyr::{NonFiniteFloatPolicy, Spanned};
 
 use crate::conf::Setting;
 use crate::files::{Files, Kind};
@@ -97,21 +96,16 @@ pub(crate) fn read(
 struct Yaml<'a> {
     source: Arc<str>,
     folder: &'a Path,
-    entries: BTreeMap<String, Spanned<Value>>,
+    entries: BTreeMap<String, Value>,
 }
 
 impl<'a> Yaml<'a> {
     fn parse(source: &Source, path: &'a Path) -> Result<Self, InputError> {
-        let options = serde_saphyr::options! {
-            with_snippet: false,
-            strict_booleans: true,
-            non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+        let document = Value::parse(&source.to_string(), &read_source(source)?)?;
+        let Content::Mapping(entries) = document.content else {
+            return Err(document.refuse("the document", "keys with their values"));
         };
-        let parsed = serde_saphyr::from_str_with_options(&read_source(source)?, options);
-        let entries = parsed.map_err(|error| {
-            let message = error.to_string().replace(char::is_control, " ");
-            InputError::new(source, format_args!("invalid YAML: {message}"))
-        })?;
+        let entries = entries.into_iter().collect();
         let folder = path.parent().unwrap_or(Path::new(""));
         Ok(Self { source: source.to_string().into(), folder, entries })
     }
@@ -145,11 +139,12 @@ impl<'a> Yaml<'a> {
         let watts = |text: &str| value::amount(text).map(Watts);
         if given.partitions.is_empty() {
             self.require("considered_partitions")?;
-            let line = self.entries["considered_partitions"].defined.line();
+            let entry = self.entries["considered_partitions"].clone();
             options.partitions = self.list("considered_partitions")?;
             if options.partitions.is_empty() {
-                let problem = "considered_partitions is empty, which excludes every job";
-                return Err(InputError::new(&self.source, problem).at_line(line));
+                return Err(
+                    entry.report("considered_partitions is empty, which excludes every job")
+                );
             }
         }
         self.entries.remove("considered_partitions");
@@ -215,7 +210,7 @@ impl<'a> Yaml<'a> {
         }
         for (key, entry) in &self.entries {
             let problem = format!("the key {} is unknown, and has no effect", excerpt(key));
-            notes.add(InputError::new(&self.source, problem).at_line(entry.defined.line()));
+            notes.add(entry.report(problem));
         }
         Ok(())
     }
@@ -230,8 +225,8 @@ impl<'a> Yaml<'a> {
     /// A single value, unless it is missing or empty.
     fn take(&mut self, key: &str) -> Result<Option<Setting>, InputError> {
         let Some(entry) = self.entries.remove(key) else { return Ok(None) };
-        let text = self.scalar(key, &entry.value, entry.defined.line())?;
-        let setting = Setting::new(key, &text, &self.source, Some(entry.defined.line()));
+        let setting =
+            Setting::new(key, &scalar(key, &entry)?, &self.source, entry.report("").line());
         Ok(Some(setting).filter(|setting| !matches!(&*setting.value, "" | "None")))
     }
 
@@ -244,12 +239,11 @@ impl<'a> Yaml<'a> {
     }
 
     fn list(&mut self, key: &str) -> Result<Vec<String>, InputError> {
-        let Some(Spanned { value: Value::Array(items), defined, .. }) = self.entries.get(key)
-        else {
+        let Some(Content::List(items)) = self.entries.get(key).map(|entry| &entry.content) else {
             let single = self.take(key)?;
             return Ok(single.iter().flat_map(Setting::items).map(|item| item.key).collect());
         };
-        let names = items.iter().map(|item| self.scalar(key, item, defined.line())).collect();
+        let names = items.iter().map(|item| scalar(key, item)).collect();
         self.entries.remove(key);
         names
     }
@@ -271,16 +265,16 @@ impl<'a> Yaml<'a> {
     fn locate(&self, path: &str) -> PathBuf {
         if Path::new(path).exists() { path.into() } else { self.folder.join(path) }
     }
+}
 
-    fn scalar(&self, key: &str, value: &Value, line: u64) -> Result<String, InputError> {
-        match value {
-            Value::Null => Ok(String::new()),
-            Value::String(text) => Ok(text.clone()),
-            Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
-            Value::Array(_) | Value::Object(_) => {
-                let error = InputError::field(&self.source, key, &value.to_string(), "one value");
-                Err(error.at_line(line))
-            }
+fn scalar(key: &str, value: &Value) -> Result<String, InputError> {
+    match &value.content {
+        Content::Null => Ok(String::new()),
+        // YAML has more ways to write a number than Slurm, such as `1_000`.
+        Content::Scalar(text, Meaning::Number(number)) if text.parse::<f64>().is_err() => {
+            Ok(number.to_string())
         }
+        Content::Scalar(text, _) => Ok(text.clone()),
+        Content::List(_) | Content::Mapping(_) => Err(value.refuse(key, "one value")),
     }
 }

@@ -10,7 +10,7 @@ use crate::notes::Notes;
 use crate::table::{Header, Table};
 use crate::{SlurmConf, fastsim};
 
-const MOST_TITLE_LINES: usize = 10;
+const MOST_TITLE_LINES: usize = 100;
 const LONGEST_START: usize = 1 << 16;
 const USUAL_NAMES: [&str; 4] = ["sacct", "sinfo", "sreport", "slurm.conf"];
 /// Scripts and notes about a dump quote its headers and keys.
@@ -91,7 +91,7 @@ impl Content {
         let lines = start.lines().zip(start.lines().skip(1).chain([""])).zip(1..);
         let mut top = lines.filter(|((line, _), _)| !line.trim().is_empty()).peekable();
         let Some(&((first, _), _)) = top.peek() else { return Ok(Self::Nothing) };
-        let mut headers = top.take(MOST_TITLE_LINES).filter_map(|((line, next), number)| {
+        let mut headers = top.take(MOST_TITLE_LINES + 1).filter_map(|((line, next), number)| {
             let header = Header::parse(line, next, number)?;
             Some((Kind::of(&header)?, header))
         });
@@ -132,7 +132,7 @@ pub(crate) fn is_dump(path: &Path) -> bool {
 }
 
 /// The files of a dump, by what they are.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Files {
     tables: Vec<(Kind, Table)>,
     pub(crate) conf: Option<(Source, PathBuf)>,
@@ -214,7 +214,7 @@ impl Files {
     fn add(&mut self, content: Content, source: Source, path: &Path) -> Result<(), InputError> {
         match content {
             Content::Table(kind, header) => {
-                self.tables.push((kind, Table { source, header }));
+                self.tables.push((kind, Table::new(source, header)));
                 self.paths.push(path.into());
             }
             Content::Conf => self.conf = Some((source, path.into())),

@@ -1,12 +1,13 @@
 //! The nodes of a site without a `slurm.conf`, as far as its jobs show them.
 
+use alphanumeric_sort::compare_str;
 use foldhash::HashMap;
 use kwatt_formats::InputError;
 use kwatt_model::names::counted;
 use kwatt_model::{Bytes, Cores, Resources, Text};
 
 use crate::Host;
-use crate::host_list::{self, MOST_HOSTS, natural_order};
+use crate::host_list::{self, MOST_HOSTS};
 use crate::notes::Notes;
 use crate::sacct::Attempt;
 
@@ -57,7 +58,7 @@ pub(crate) fn hosts(
         Host { name: name.into(), resources, gpu_type: Text::default() }
     };
     let mut hosts: Vec<_> = named.iter().map(|(name, &gpus)| host(name, gpus)).collect();
-    hosts.sort_by(|one, other| natural_order(&one.name, &other.name));
+    hosts.sort_unstable_by(|one, other| compare_str(&one.name, &other.name));
     let names = (1..).map(|number: u32| format!("node{number}"));
     let unused = names.filter(|name| !named.contains_key(&**name));
     hosts.extend(unused.take(least.saturating_sub(named.len())).map(|name| host(&name, 0)));

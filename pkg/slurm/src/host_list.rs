@@ -1,18 +1,18 @@
 //! Host lists, such as `node[01-02,08],gpu[1-2]x[0-3]`.
 
-use std::cmp::Ordering;
 use std::iter;
 
+use kwatt_formats::limits::{LONGEST_NODE_NAME, MOST_NODES};
 use kwatt_model::BadValue;
 
 use crate::value::whole;
 
-/// Far more than any cluster has, and few enough to hold.
-pub(crate) const MOST_HOSTS: usize = 1_000_000;
-const LONGEST_NAME: usize = 255;
+pub(crate) const MOST_HOSTS: usize = MOST_NODES as usize;
 const MOST_BRACKETS: usize = 8;
 const MALFORMED: BadValue = BadValue { expected: "a host list such as node[01-04,08]" };
 const TOO_MANY: BadValue = BadValue { expected: "a host list of at most a million names" };
+const TOO_LONG: BadValue =
+    BadValue { expected: "names of at most 253 bytes, with at most 8 pairs of brackets" };
 
 /// How many names a list has. This also checks it, without spelling out any name.
 pub(crate) fn count(list: &str) -> Result<usize, BadValue> {
@@ -20,12 +20,16 @@ pub(crate) fn count(list: &str) -> Result<usize, BadValue> {
     for mut pattern in patterns(list) {
         let (mut names, mut length, mut brackets) = (1_usize, 0, 0);
         while let Some((before, ranges, after)) = split_brackets(pattern)? {
-            let sizes = ranges.split(',').map(|range| Ok(Numbers::parse(range)?.len()));
-            names = names.saturating_mul(sizes.sum::<Result<_, BadValue>>()?);
-            (pattern, length, brackets) = (after, length + before.len(), brackets + 1);
+            let (mut numbers, mut widest) = (0, 0);
+            for range in ranges.split(',') {
+                let range = Numbers::parse(range)?;
+                (numbers, widest) = (numbers + range.len(), range.widest().max(widest));
+            }
+            names = names.saturating_mul(numbers);
+            (pattern, length, brackets) = (after, length + before.len() + widest, brackets + 1);
         }
-        if length + pattern.len() > LONGEST_NAME || brackets > MOST_BRACKETS {
-            return Err(MALFORMED);
+        if length + pattern.len() > LONGEST_NODE_NAME || brackets > MOST_BRACKETS {
+            return Err(TOO_LONG);
         }
         total = names.saturating_add(total);
     }
@@ -37,17 +41,6 @@ pub(crate) fn expand(list: &str, mut visit: impl FnMut(&str)) -> Result<(), BadV
     count(list)?;
     let mut name = String::new();
     patterns(list).try_for_each(|pattern| spell(pattern, &mut name, &mut visit))
-}
-
-/// The order in which Slurm numbers its nodes: by name, with `node2` before `node10`.
-pub(crate) fn natural_order(one: &str, other: &str) -> Ordering {
-    fn runs(name: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-        name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-            (if run[0].is_ascii_digit() { b'0' } else { run[0] }, digits.len(), digits)
-        })
-    }
-    runs(one).cmp(runs(other)).then_with(|| one.cmp(other))
 }
 
 fn patterns(list: &str) -> impl Iterator<Item = &str> {
@@ -104,7 +97,7 @@ impl Numbers {
     fn parse(range: &str) -> Result<Self, BadValue> {
         let (from, to) = range.split_once('-').unwrap_or((range, range));
         match (whole(from), whole(to)) {
-            (Some(first), Some(last)) if first <= last && from.len() <= LONGEST_NAME => {
+            (Some(first), Some(last)) if first <= last => {
                 Ok(Self { first, last, width: from.len() })
             }
             _ => Err(MALFORMED),
@@ -113,6 +106,10 @@ impl Numbers {
 
     fn len(&self) -> usize {
         (self.last - self.first) as usize + 1
+    }
+
+    fn widest(&self) -> usize {
+        self.width.max(self.last.checked_ilog10().unwrap_or(0) as usize + 1)
     }
 }
 
@@ -140,12 +137,8 @@ mod tests {
             assert_eq!(names(list), Err(MALFORMED), "{list}");
         }
         assert_eq!(names("n[0-4000000000]x[0-4000000000]y[0-4000000000]"), Err(TOO_MANY));
-    }
-
-    #[test]
-    fn numbers_sort_by_value() {
-        let mut names = ["n10", "gpu1", "n9", "n", "n08", "n9a"];
-        names.sort_by(|one, other| natural_order(one, other));
-        assert_eq!(names, ["gpu1", "n", "n08", "n9", "n9a", "n10"]);
+        for list in ["n".repeat(254), format!("n[{}1-9]", "0".repeat(252)), "[1]".repeat(9)] {
+            assert_eq!(names(&list), Err(TOO_LONG), "{list}");
+        }
     }
 }

@@ -6,6 +6,7 @@
 //! dropped on the way is counted. This crate simulates nothing and writes nothing.
 
 mod accounts;
+mod allowance;
 mod clock;
 mod conf;
 mod dump;

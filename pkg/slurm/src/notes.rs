@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use kwatt_formats::trace::Tally;
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::Text;
@@ -10,6 +11,8 @@ use kwatt_model::names::counted;
 
 const MOST_ROWS_NAMED: usize = 100;
 const MOST_UNKNOWN_NAMED: usize = 10;
+/// One host list may have a million.
+const MOST_UNKNOWN_KEPT: usize = 100_000;
 
 /// A kind of name that nothing defines, and what is done about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +31,7 @@ pub(crate) struct Notes {
     unreadable: Vec<InputError>,
     unreadable_count: usize,
     /// By kind and file, how often each name is used.
-    unknown: BTreeMap<(Unknown, Text), BTreeMap<Text, u64>>,
+    unknown: BTreeMap<Unknown, BTreeMap<Text, HashMap<Text, u64>>>,
 }
 
 impl Notes {
@@ -58,8 +61,16 @@ impl Notes {
 
     /// Counts one use of an unknown name in `source`.
     pub(crate) fn unknown(&mut self, unknown: Unknown, source: &str, name: &str) {
-        let names = self.unknown.entry((unknown, source.into())).or_default();
-        *names.entry(name.into()).or_default() += 1;
+        let by_source = self.unknown.entry(unknown).or_default();
+        let Some(names) = by_source.get_mut(source) else {
+            by_source.insert(source.into(), [(name.into(), 1)].into_iter().collect());
+            return;
+        };
+        if let Some(count) = names.get_mut(name) {
+            *count += 1;
+        } else if names.len() < MOST_UNKNOWN_KEPT {
+            names.insert(name.into(), 1);
+        }
     }
 
     pub(crate) fn unknown_node(&mut self, source: &str, name: &str) {
@@ -73,17 +84,26 @@ impl Notes {
         if let more @ 1.. = self.unreadable_count - self.unreadable.len() {
             warnings.push(format!("{} cannot be read", counted(more as u64, "more row")));
         }
-        for ((Unknown { kind, unit, outcome }, source), names) in self.unknown {
-            let named = |(name, &count): (&Text, &u64)| {
-                format!("{} ({})", excerpt(name), counted(count, unit))
-            };
-            let mut list: Vec<_> = names.iter().take(MOST_UNKNOWN_NAMED).map(named).collect();
-            if let more @ 1.. = names.len() - list.len() {
-                list.push(format!("and {more} more"));
+        for (Unknown { kind, unit, outcome }, by_source) in self.unknown {
+            for (source, names) in by_source {
+                let list = listed(&names, unit);
+                warnings.push(format!("{source}: unknown {kind} {list}: {outcome}"));
             }
-            warnings.push(format!("{source}: unknown {kind} {}: {outcome}", list.join(", ")));
         }
         warnings.extend(self.warnings);
         warnings
     }
+}
+
+fn listed(uses: &HashMap<Text, u64>, unit: &str) -> String {
+    let mut uses: Vec<_> = uses.iter().collect();
+    uses.sort_unstable();
+    let named =
+        |&(name, &count): &(&Text, _)| format!("{} ({})", excerpt(name), counted(count, unit));
+    let mut list: Vec<_> = uses.iter().take(MOST_UNKNOWN_NAMED).map(named).collect();
+    if let more @ 1.. = uses.len() - list.len() {
+        let bound = if uses.len() == MOST_UNKNOWN_KEPT { "at least " } else { "" };
+        list.push(format!("and {bound}{more} more"));
+    }
+    list.join(", ")
 }

@@ -8,10 +8,11 @@ use kwatt_formats::InputError;
 use kwatt_model::slurm::{Period, Reservation};
 use kwatt_model::{NodeId, Text, Time};
 
-use crate::clock;
+use crate::allowance::Allowance;
 use crate::files::{Files, Kind};
 use crate::hosts::Hosts;
 use crate::notes::Notes;
+use crate::{clock, host_list};
 
 /// A reservation between two of its changes.
 struct Version {
@@ -28,6 +29,7 @@ pub(crate) fn read(
     notes: &mut Notes,
 ) -> Result<Vec<Reservation>, InputError> {
     let mut by_name = BTreeMap::<Text, Vec<Version>>::new();
+    let mut allowance = Allowance::FOR_RESERVATIONS;
     for table in files.tables(Kind::PastReservations).chain(files.tables(Kind::CurrentReservations))
     {
         let aliases = [
@@ -41,8 +43,12 @@ pub(crate) fn read(
         let source = table.source.to_string();
         table.read(notes, |row, notes| {
             let times = clock::period(row, (start, end), zone)?;
+            let is_all = row.text(list).eq_ignore_ascii_case("ALL");
+            let named = row.get(list, host_list::count)?.unwrap_or(0);
+            let count = if is_all { hosts.as_slice().len() } else { named };
+            allowance.spend(count).map_err(|limit| row.exceeds(limit))?;
             let nodes = row.get(list, |list| match list {
-                "ALL" => Ok(hosts.ids().collect()),
+                _ if is_all => Ok(hosts.ids().collect()),
                 "(null)" => Ok(Vec::new()),
                 _ => hosts.resolve(list, |node| notes.unknown_node(&source, node)),
             })?;

@@ -14,10 +14,12 @@ use kwatt_formats::InputError;
 use kwatt_model::names::counted;
 use kwatt_model::{Joules, Span, Time};
 
+use crate::allowance::Allowance;
+use crate::host_list;
 use crate::names::{Name, Names};
 use crate::notes::Notes;
 use crate::submit_line::{self, Request};
-use crate::table::{Row, Table};
+use crate::table::{Row, RowError, Table};
 pub(crate) use attempt::{Attempt, Limit, Stage, State};
 use columns::Columns;
 pub(crate) use id::{JobId, Part, RowId};
@@ -27,16 +29,27 @@ const MOST_TASK_BYTES: usize = 140 << 20;
 const HOUR: Span = Span::from_secs(3_600);
 
 /// The attempts in a dump.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Accounting {
     /// In the order of their keys.
     pub(crate) attempts: Vec<Attempt>,
     pub(crate) names: Names,
     requests: HashSet<Arc<Request>>,
     task_bytes: usize,
+    named_nodes: Allowance,
 }
 
 impl Accounting {
+    pub(crate) fn new() -> Self {
+        Self {
+            attempts: Vec::new(),
+            names: Names::default(),
+            requests: HashSet::default(),
+            task_bytes: 0,
+            named_nodes: Allowance::FOR_JOBS,
+        }
+    }
+
     /// Adds a file. What it says of attempts that are already here is merged into them.
     pub(crate) fn read(
         &mut self,
@@ -112,7 +125,7 @@ struct Latest {
 }
 
 impl File<'_> {
-    fn add(&mut self, row: &Row, notes: &mut Notes) -> Result<(), InputError> {
+    fn add(&mut self, row: &Row, notes: &mut Notes) -> Result<(), RowError> {
         let id = RowId::parse(row.text(self.columns.id));
         match id.map_err(|bad| row.bad_field(self.columns.id, bad.expected))? {
             RowId::Step(id, step) => {
@@ -121,6 +134,7 @@ impl File<'_> {
             }
             RowId::Job(id) => {
                 let attempt = self.attempt(id, None, row)?;
+                self.count_named_nodes(&attempt, 1, row)?;
                 self.keep(attempt, notes);
             }
             RowId::Tasks(tasks) => {
@@ -130,10 +144,10 @@ impl File<'_> {
                 let all = self.accounting.task_bytes.saturating_add(needed);
                 if all > MOST_TASK_BYTES {
                     let tasks = counted(tasks.len() as u64, "task");
-                    return Err(
-                        row.error(format_args!("no room is left for {tasks} that never started"))
-                    );
+                    let problem = format!("no room is left for {tasks} that never started");
+                    return Err(row.error(problem).into());
                 }
+                self.count_named_nodes(&attempt, tasks.len(), row)?;
                 for (index, id) in tasks.ids().enumerate() {
                     self.keep(Attempt { id, is_row: index == 0, ..attempt.clone() }, notes);
                 }
@@ -167,6 +181,18 @@ impl File<'_> {
         }
         self.slips += u64::from(attempt.times.slip() == HOUR);
         Ok(attempt)
+    }
+
+    fn count_named_nodes(
+        &mut self,
+        each: &Attempt,
+        jobs: usize,
+        row: &Row,
+    ) -> Result<(), RowError> {
+        let named = each.host_lists().map(|list| host_list::count(list).unwrap_or(0));
+        let allowance = &mut self.accounting.named_nodes;
+        allowance.grant(jobs * Allowance::NODES_PER_JOB);
+        allowance.spend(jobs * named.sum::<usize>()).map_err(|limit| row.exceeds(limit))
     }
 
     fn keep(&mut self, attempt: Attempt, notes: &mut Notes) {

@@ -1,7 +1,8 @@
 //! Tables as Slurm's tools print them.
 //!
 //! Nothing is quoted, so free text may hold delimiters and go on over several lines. The shapes of
-//! the other columns tell where it ends.
+//! the other columns tell where it ends. A table that has been through a spreadsheet is read too,
+//! with its quotes and its spelling of numbers and dates.
 
 mod header;
 mod rows;
@@ -10,12 +11,15 @@ mod split;
 #[cfg(test)]
 mod tests;
 
+use std::cell::OnceCell;
 use std::fmt;
 
-use kwatt_formats::InputError;
+use kwatt_formats::table::{Numbers, Precision};
 use kwatt_formats::text::Source;
+use kwatt_formats::{DayOrder, InputError};
 use kwatt_model::BadValue;
 
+use crate::allowance::Exceeded;
 use crate::notes::Notes;
 use crate::value;
 pub(crate) use header::Header;
@@ -27,10 +31,12 @@ use split::Fields;
 const HOPELESS: u64 = 200;
 
 /// A file whose header has been found.
-#[derive(Debug, Clone)]
 pub(crate) struct Table {
     pub(crate) source: Source,
     pub(crate) header: Header,
+    numbers: Numbers,
+    /// Looked for once a date needs it.
+    day_order: OnceCell<Option<DayOrder>>,
 }
 
 /// A column, if the table has it. One that it lacks is empty in every row.
@@ -50,7 +56,31 @@ pub(crate) struct RowCount {
     pub(crate) unreadable: u64,
 }
 
+/// Why a row is of no use.
+pub(crate) enum RowError {
+    Unreadable(InputError),
+    /// Nothing is gained by reading on.
+    EndsFile(InputError),
+}
+
+impl From<InputError> for RowError {
+    fn from(error: InputError) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
 impl Table {
+    pub(crate) fn new(source: Source, header: Header) -> Self {
+        let separator = header.layout.delimiter().trim().bytes().next().unwrap_or(b'\t');
+        Self { source, header, numbers: Numbers::new(separator), day_order: OnceCell::new() }
+    }
+
+    /// Whether the day or the month comes first, if any of its times tells.
+    fn day_order(&self) -> Option<DayOrder> {
+        // A file that cannot be read says so to the reader that is already in it.
+        *self.day_order.get_or_init(|| Rows::open(self).ok()?.first_day_order())
+    }
+
     /// The column with the first of these names that the header has.
     pub(crate) fn column(&self, aliases: &[&str]) -> Column {
         Column(self.header.position(aliases))
@@ -70,15 +100,20 @@ impl Table {
     pub(crate) fn read(
         &self,
         notes: &mut Notes,
-        mut visit: impl FnMut(&Row, &mut Notes) -> Result<(), InputError>,
+        mut visit: impl FnMut(&Row, &mut Notes) -> Result<(), RowError>,
     ) -> Result<RowCount, InputError> {
         let mut rows = Rows::open(self)?;
         let (mut count, mut first_error) = (RowCount::default(), None);
         while count.unreadable < HOPELESS.max(count.readable) {
             let Some(row) = rows.next()? else { break };
-            match row.and_then(|row| visit(&row, notes)) {
+            match row.map_err(RowError::from).and_then(|row| visit(&row, notes)) {
                 Ok(()) => count.readable += 1,
-                Err(error) => {
+                Err(RowError::EndsFile(error)) => return Err(error),
+                // To keep only the rows whose day and month are equal would help nobody.
+                Err(RowError::Unreadable(error)) if self.day_order.get() == Some(&None) => {
+                    return Err(error);
+                }
+                Err(RowError::Unreadable(error)) => {
                     count.unreadable += 1;
                     first_error.get_or_insert_with(|| error.clone());
                     notes.unreadable(error);
@@ -98,6 +133,7 @@ pub(crate) struct Row<'a> {
 }
 
 impl Row<'_> {
+    #[inline]
     pub(crate) fn text(&self, column: Column) -> &str {
         column.0.map_or("", |index| split::field(&self.line.text, &self.fields[index]))
     }
@@ -115,6 +151,43 @@ impl Row<'_> {
         parse(text).map(Some).map_err(|bad| self.bad_field(column, bad.expected))
     }
 
+    /// The same for a number, which a spreadsheet may have given other marks.
+    pub(crate) fn number<T>(
+        &self,
+        column: Column,
+        precision: Precision,
+        parse: impl FnOnce(&str) -> Result<T, BadValue>,
+    ) -> Result<Option<T>, InputError> {
+        self.get(column, |text| {
+            let is_plain =
+                text.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b':' | b'-'));
+            let number = if is_plain { None } else { self.table.numbers.read(text, precision)? };
+            parse(number.map(|number| number.to_string()).as_deref().unwrap_or(text))
+        })
+    }
+
+    pub(crate) fn count(&self, column: Column) -> Result<Option<u32>, InputError> {
+        self.number(column, Precision::Whole, value::count)
+    }
+
+    /// The order in which to read `date`, if it needs one and the table has one.
+    pub(crate) fn day_order_for(&self, date: &str) -> Option<DayOrder> {
+        let is_iso = date.as_bytes().get(4) == Some(&b'-') && date.as_bytes().get(7) == Some(&b'-');
+        (!is_iso && DayOrder::matters_in(date)).then(|| self.table.day_order())?
+    }
+
+    /// Undoes the doubling of quotes within quotes.
+    fn unescape(&mut self) {
+        for range in &mut self.fields {
+            if let [b'"', .., b'"'] = self.line.text[range.clone()].trim_ascii().as_bytes() {
+                let plain = split::field(&self.line.text, range).replace("\"\"", "\"");
+                let start = self.line.text.len();
+                self.line.text.extend(["\"", &plain, "\""]);
+                *range = start..self.line.text.len();
+            }
+        }
+    }
+
     /// A field that holds something it should not.
     pub(crate) fn bad_field(&self, column: Column, expected: &str) -> InputError {
         let name = column.0.map_or("a field", |index| &self.table.header.names[index]);
@@ -124,6 +197,11 @@ impl Row<'_> {
 
     pub(crate) fn error(&self, problem: impl fmt::Display) -> InputError {
         InputError::new(&self.table.source, problem).at_line(self.line.number)
+    }
+
+    /// With this row, the dump is past one of its limits.
+    pub(crate) fn exceeds(&self, limit: Exceeded) -> RowError {
+        RowError::EndsFile(self.error(limit))
     }
 }
 

@@ -5,6 +5,8 @@ mod damage;
 mod fastsim;
 mod files;
 mod jobs;
+mod limits;
+mod savings;
 mod site;
 mod window;
 

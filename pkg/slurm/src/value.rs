@@ -4,6 +4,9 @@ use kwatt_model::slurm::Tres;
 use kwatt_model::{BadValue, Bytes, Joules, Span};
 
 const MIB: u64 = 1 << 20;
+/// Above every number that Slurm keeps, and so small that no product of a few overflows.
+const LARGEST: f64 = 1e20;
+const OVERFLOW: BadValue = BadValue { expected: "a total that is small enough to count" };
 const PREFIXES: &str = "KMGTP";
 
 /// Digits alone, as a number that fits.
@@ -24,17 +27,22 @@ pub(crate) fn count(text: &str) -> Result<u32, BadValue> {
     whole(text).or_else(scaled).ok_or(BadValue { expected: "a whole number, 0 or more" })
 }
 
-/// A finite number, 0 or more.
+/// A number from 0 to [`LARGEST`].
 pub(crate) fn amount(text: &str) -> Result<f64, BadValue> {
-    let number = text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.ok_or(BadValue { expected: "a number, 0 or more" })
+    let is_in_range = |number: &f64| (0.0..=LARGEST).contains(number);
+    let number =
+        whole::<u32>(text).map(f64::from).or_else(|| text.parse().ok().filter(is_in_range));
+    number.ok_or(BadValue { expected: "a number from 0 to 1e20" })
 }
 
 /// A size such as `62.50G`. A bare number is MiB.
 pub(crate) fn memory(text: &str) -> Result<Bytes, BadValue> {
     let bytes = scaled(text.trim_end_matches(['B', 'b']), 1_024.0, MIB as f64);
     let expected = "a size such as 4000M or 62.50G";
-    bytes.map(|bytes| Bytes::new(bytes as u64)).ok_or(BadValue { expected })
+    bytes
+        .filter(|bytes| *bytes < u64::MAX as f64)
+        .map(|bytes| Bytes::new(bytes as u64))
+        .ok_or(BadValue { expected })
 }
 
 /// Energy such as `1.25M`, whose prefixes are decimal.
@@ -50,7 +58,7 @@ fn scaled(text: &str, base: f64, bare: f64) -> Option<f64> {
         Some((_, power)) => (&text[..text.len() - 1], base.powi(power)),
         None => (text, bare),
     };
-    Some(amount(number).ok()? * unit).filter(|number| number.is_finite())
+    Some(amount(number).ok()? * unit).filter(|number| *number <= LARGEST)
 }
 
 /// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
@@ -79,7 +87,7 @@ pub(crate) fn seconds(text: &str) -> Result<Span, BadValue> {
 }
 
 fn clock_seconds(text: &str) -> Option<f64> {
-    let number = |text| whole::<u32>(text).map(f64::from).or_else(|| amount(text).ok());
+    let number = |text| amount(text).ok();
     let (days, clock) = match text.bytes().position(|byte| byte == b'-') {
         Some(dash) => (Some(number(&text[..dash])?), &text[dash + 1..]),
         None => (None, text),
@@ -108,11 +116,21 @@ pub(crate) fn is_one_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
+/// Whether `text` starts with this, in any case.
+pub(crate) fn starts_with(text: &str, start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|text| text.eq_ignore_ascii_case(start))
+}
+
 /// `yes` or `no`, in any of their spellings.
 pub(crate) fn switch(text: &str) -> Result<bool, BadValue> {
     let is_on = is_one_of(text, &["yes", "true", "on", "up", "1"]);
     let is_off = is_one_of(text, &["no", "false", "off", "down", "0"]);
     if is_on || is_off { Ok(is_on) } else { Err(BadValue { expected: "yes or no" }) }
+}
+
+/// So many times `each`, unless that overflows.
+pub(crate) fn times<T: TryFrom<u64>>(each: u64, times: u32) -> Result<T, BadValue> {
+    each.checked_mul(times.into()).and_then(|all| all.try_into().ok()).ok_or(OVERFLOW)
 }
 
 /// The `name=value` pairs of a TRES list.
@@ -126,15 +144,18 @@ pub(crate) fn tres_pairs(text: &str) -> impl Iterator<Item = Result<(&str, &str)
 pub(crate) fn tres(text: &str) -> Result<Tres<Option<u64>>, BadValue> {
     let (mut tres, mut typed_gpus) = (Tres::<Option<u64>>::default(), None);
     for pair in tres_pairs(text) {
-        match pair? {
-            ("node", value) => tres.nodes = Some(count(value)?.into()),
-            ("cpu", value) => tres.cores = Some(count(value)?.into()),
-            ("mem", value) => tres.memory = Some(memory(value)?.get()),
-            ("gres/gpu", value) => tres.gpus = Some(count(value)?.into()),
-            (name, value) if name.starts_with("gres/gpu:") => {
-                *typed_gpus.get_or_insert(0) += u64::from(count(value)?);
-            }
-            _ => {}
+        let (name, value) = pair?;
+        let is = |known: &str| name.trim_ascii().eq_ignore_ascii_case(known);
+        if is("node") {
+            tres.nodes = Some(count(value)?.into());
+        } else if is("cpu") {
+            tres.cores = Some(count(value)?.into());
+        } else if is("mem") {
+            tres.memory = Some(memory(value)?.get());
+        } else if is("gres/gpu") {
+            tres.gpus = Some(count(value)?.into());
+        } else if starts_with(name, "gres/gpu:") {
+            *typed_gpus.get_or_insert(0) += u64::from(count(value)?);
         }
     }
     Ok(Tres { gpus: tres.gpus.or(typed_gpus), ..tres })
@@ -158,7 +179,7 @@ pub(crate) fn gpus(gres: &str) -> Result<(u32, &str), BadValue> {
                 first_type.get_or_insert(part);
             }
         }
-        total = total.saturating_add(number);
+        total = total.checked_add(number).ok_or(OVERFLOW)?;
     }
     Ok((total, first_type.unwrap_or_default()))
 }
@@ -192,6 +213,17 @@ mod tests {
         assert_eq!(memory("62.50G"), memory("64000"));
         assert_eq!(energy("1.25M"), Ok(Joules(1_250_000.0)));
         assert!(count("1.5").is_err() && count("5000000000").is_err() && memory("-1G").is_err());
+    }
+
+    #[test]
+    fn what_is_not_finite_or_overflows_is_refused() {
+        for text in ["NaN", "inf", "-inf", "1e999", "1e21"] {
+            assert!(amount(text).is_err() && energy(text).is_err(), "{text}");
+            assert!(count(text).is_err() && seconds(text).is_err(), "{text}");
+        }
+        assert!(memory("16384P").is_err() && memory("16383P").is_ok());
+        assert_eq!(gpus("gpu:4294967295,gpu:1"), Err(OVERFLOW));
+        assert_eq!(times::<u32>(1 << 31, 2), Err(OVERFLOW));
     }
 
     #[test]

@@ -1,34 +1,40 @@
 //! `NodeName` lines.
 
+use alphanumeric_sort::compare_str;
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::slurm::NodeTraits;
-use kwatt_model::{BadValue, Bytes, Cores, Resources};
+use kwatt_model::{BadValue, Bytes, Cores, Resources, Text};
 
 use super::settings::{Setting, Settings};
 use super::{Ignored, with_defaults};
-use crate::host_list::{self, MOST_HOSTS, natural_order};
+use crate::allowance::Allowance;
+use crate::host_list::{self, MOST_HOSTS};
 use crate::{Host, value};
 
 const MOST_CPUS: u32 = 65_535;
 
-/// The nodes of these lines, in Slurm's order.
+/// The nodes of these lines, in Slurm's order: by name, with `node2` before `node10`.
 pub(super) fn read(
     lines: &[Vec<Setting>],
     ignored: &mut Ignored,
 ) -> Result<(Vec<Host>, Vec<NodeTraits>), InputError> {
-    let mut nodes = Vec::new();
+    let (mut nodes, mut allowance) = (Vec::new(), Allowance::FOR_FEATURES);
     for (names, mut settings) in with_defaults(lines, "NodeName") {
-        if nodes.len() + names.parse(host_list::count)? > MOST_HOSTS {
-            return Err(names.error(format_args!("there are over {MOST_HOSTS} nodes")));
+        let count = names.parse(host_list::count)?;
+        if nodes.len() + count > MOST_HOSTS {
+            return Err(names.error("there are more nodes than the limit of a million"));
         }
         let (host, traits) = (host(names, &mut settings)?, traits(&mut settings)?);
+        let features = traits.features.iter().map(|feature| size_of::<Text>() + feature.len());
+        let bytes = features.sum::<usize>() + host.gpu_type.len();
+        allowance.spend(count * bytes).map_err(|exceeded| names.error(exceeded))?;
         let add = |name: &str| {
             nodes.push((Host { name: name.into(), ..host.clone() }, traits.clone(), names));
         };
         names.parse(|list| host_list::expand(list, add))?;
         ignored.add_unused("NodeName", &settings);
     }
-    nodes.sort_by(|one, other| natural_order(&one.0.name, &other.0.name));
+    nodes.sort_by(|one, other| compare_str(&one.0.name, &other.0.name));
     if let Some([_, (host, _, names)]) = nodes.array_windows().find(|[a, b]| a.0.name == b.0.name) {
         return Err(names.error(format_args!("the node {} is named twice", excerpt(&host.name))));
     }

@@ -9,10 +9,12 @@ use kwatt_model::{BadValue, Memory, NodeId, Span};
 use super::policy::{default_memory, preempt_mode};
 use super::settings::{Setting, Settings};
 use super::{Ignored, with_defaults};
+use crate::allowance::Allowance;
 use crate::hosts::Hosts;
 use crate::notes::Notes;
-use crate::value;
+use crate::{host_list, value};
 
+pub(crate) const MOST_PARTITIONS: usize = 2_000;
 const GIB: f64 = (1_u64 << 30) as f64;
 
 /// A partition, with what it means for the jobs that are submitted to it.
@@ -40,6 +42,7 @@ pub(super) struct Reader<'a> {
     pub(super) traits: &'a [NodeTraits],
     pub(super) ignored: &'a mut Ignored,
     pub(super) notes: &'a mut Notes,
+    pub(super) allowance: Allowance,
 }
 
 type NodeSets<'a> = BTreeMap<&'a str, Vec<NodeId>>;
@@ -50,6 +53,7 @@ impl Reader<'_> {
         for (name, mut settings) in with_defaults(lines, "NodeSet") {
             let mut nodes = self.nodes(&mut settings, &sets)?;
             if let Some(feature) = settings.find(&["Feature"]) {
+                self.spend(feature, self.traits.len())?;
                 let has_it = |node: &NodeId| {
                     self.traits[node.index()].features.iter().any(|f| *f == feature.value)
                 };
@@ -60,6 +64,9 @@ impl Reader<'_> {
 
         let mut queues: Vec<Queue> = Vec::new();
         for (name, mut settings) in with_defaults(lines, "PartitionName") {
+            if queues.len() == MOST_PARTITIONS {
+                return Err(name.error(too_many_partitions()));
+            }
             if queues.iter().any(|queue| queue.partition.name == name.value) {
                 let partition = excerpt(&name.value);
                 return Err(name.error(format_args!("the partition {partition} is named twice")));
@@ -78,18 +85,25 @@ impl Reader<'_> {
     ) -> Result<Vec<NodeId>, InputError> {
         let Some(list) = settings.find(&["Nodes"]) else { return Ok(Vec::new()) };
         if list.value.eq_ignore_ascii_case("ALL") {
+            self.spend(list, self.traits.len())?;
             return Ok(self.hosts.ids().collect());
         }
-        let mut named_sets = NodeSets::new();
+        self.spend(list, list.parse(host_list::count)?)?;
+        let mut named_sets = BTreeMap::new();
         let unknown = |name: &str| match sets.get_key_value(name) {
-            Some((name, nodes)) => _ = named_sets.entry(name).or_insert_with(|| nodes.clone()),
+            Some((name, nodes)) => _ = named_sets.insert(*name, nodes),
             None => self.notes.unknown_node(self.source, name),
         };
         let mut nodes = list.parse(|list| self.hosts.resolve(list, unknown))?;
+        self.spend(list, named_sets.values().map(|nodes| nodes.len()).sum())?;
         nodes.extend(named_sets.into_values().flatten());
         nodes.sort_unstable();
         nodes.dedup();
         Ok(nodes)
+    }
+
+    fn spend(&mut self, on: &Setting, nodes: usize) -> Result<(), InputError> {
+        self.allowance.spend(nodes).map_err(|exceeded| on.error(exceeded))
     }
 
     fn queue(&mut self, plain: Partition, settings: &mut Settings) -> Result<Queue, InputError> {
@@ -134,6 +148,10 @@ impl Reader<'_> {
         self.ignored.add_unused("TRESBillingWeights", &weights);
         Ok(Some(billing))
     }
+}
+
+pub(crate) fn too_many_partitions() -> String {
+    format!("there are more partitions than the limit of {MOST_PARTITIONS}")
 }
 
 /// In `0.25G` the letter names the size that costs so much. Without one that is a MiB.

@@ -32,7 +32,7 @@ impl Workload {
             let (id, reservation) = (table.column(&["job_id"]), table.column(&["reservation"]));
             table.read(notes, |row, _| {
                 let Ok(RowId::Job(id)) = RowId::parse(row.text(id)) else {
-                    return Err(row.bad_field(id, "an id such as 17 or 35_4"));
+                    return Err(row.bad_field(id, "an id such as 17 or 35_4").into());
                 };
                 listed.insert(id, self.names.add(row.text(reservation)));
                 Ok(())
@@ -75,9 +75,7 @@ impl Workload {
             if !all_qos.is_empty() && !qos.is_empty() && !all_qos.contains(qos) {
                 notes.unknown(QOS, file, qos);
             }
-            let request = attempt.request();
-            let lists = [&attempt.nodes, &request.node_list, &request.excluded];
-            for list in lists.into_iter().filter(|list| self.is_configured && !list.is_empty()) {
+            for list in attempt.host_lists().filter(|_| self.is_configured) {
                 self.machine.hosts.check(list, |node| notes.unknown_node(file, node));
             }
         }

@@ -5,7 +5,8 @@ use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Memory, Resources, Span, Text};
 
 use super::Workload;
-use crate::conf::Queue;
+use crate::allowance::Allowance;
+use crate::conf::{MOST_PARTITIONS, Queue, too_many_partitions};
 use crate::names::Name;
 use crate::notes::{Notes, Unknown};
 use crate::table::is_cut;
@@ -36,7 +37,7 @@ impl Workload {
         notes: &mut Notes,
     ) -> Result<(), InputError> {
         if !self.is_configured {
-            self.add_partitions();
+            self.add_partitions()?;
         }
         let (mut routes, mut known) = (Vec::new(), HashMap::<(Name, Text), _>::default());
         self.drop_where(notes, |workload, attempt, notes| {
@@ -90,15 +91,21 @@ impl Workload {
     }
 
     /// Without `slurm.conf`, every partition that a job names is all nodes.
-    fn add_partitions(&mut self) {
+    fn add_partitions(&mut self) -> Result<(), InputError> {
         let lists: HashSet<_> = self.attempts.iter().map(|attempt| attempt.partition).collect();
         let mut names: Vec<_> =
             lists.iter().flat_map(|&list| self.names.text(list).split(',')).collect();
         names.sort_unstable();
         names.dedup();
-        for name in names.into_iter().filter(|name| !name.is_empty()) {
-            self.machine.add_partition(name);
+        names.retain(|name| !name.is_empty());
+        if names.len() > MOST_PARTITIONS {
+            return Err(InputError::new(&self.name, too_many_partitions()));
         }
+        let (mut allowance, nodes) =
+            (Allowance::FOR_PARTITIONS, self.machine.hosts.as_slice().len());
+        allowance.spend(names.len() * nodes).map_err(|over| InputError::new(&self.name, over))?;
+        names.into_iter().for_each(|name| self.machine.add_partition(name));
+        Ok(())
     }
 
     fn find_route(&self, list: &str, considered: &[String]) -> Result<Route, Refusal> {

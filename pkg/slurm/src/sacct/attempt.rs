@@ -10,6 +10,7 @@ use super::JobId;
 use super::times::Times;
 use crate::names::Name;
 use crate::submit_line::Request;
+use crate::value;
 
 /// A job has one attempt, and one more each time that it is requeued.
 #[derive(Debug, Clone, Default)]
@@ -118,7 +119,8 @@ impl State {
         let (word, rest) = text.split_at(length);
         let known = Self::WORDS.iter().find(|(known, _)| word.eq_ignore_ascii_case(known));
         let is_other = || word.contains('_') || length > 3 && !word.contains(char::is_lowercase);
-        let has_usual_end = matches!(rest, "" | "+") || rest.starts_with(" by") || rest == " +";
+        let has_usual_end =
+            matches!(rest, "" | "+") || value::starts_with(rest, " by") || rest == " +";
         match known {
             Some(&(_, state)) if has_usual_end => Ok(state),
             None if has_usual_end && is_other() => Ok(Self::Ended(Ending::Failed)),
@@ -194,6 +196,12 @@ impl Attempt {
 
     pub(crate) fn request(&self) -> &Request {
         self.request.as_deref().unwrap_or(Request::plain())
+    }
+
+    /// The lists of the nodes that it had, asked for and excluded, unless they are empty.
+    pub(crate) fn host_lists(&self) -> impl Iterator<Item = &str> {
+        let Request { node_list, excluded, .. } = self.request();
+        [&*self.nodes, node_list, excluded].into_iter().filter(|list| !list.is_empty())
     }
 
     /// About how much memory a copy of it takes.

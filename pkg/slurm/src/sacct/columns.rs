@@ -2,6 +2,7 @@
 
 use jiff::tz::TimeZone;
 use kwatt_formats::InputError;
+use kwatt_formats::table::Precision::Whole;
 use kwatt_model::{BadValue, Bytes, Joules, Span, Time};
 
 use super::attempt::{Attempt, Limit, Size, State};
@@ -9,6 +10,9 @@ use super::times::{Times, WrittenTimes};
 use crate::names::Names;
 use crate::table::{Column, Row, Table};
 use crate::{clock, host_list, value};
+
+/// A simulation's timers tick for as long as a job keeps another waiting.
+const LONGEST_RUN: Span = Span::from_secs(3_653 * 86_400);
 
 /// Where a file has the columns that we read.
 pub(super) struct Columns {
@@ -98,9 +102,9 @@ impl Columns {
             }
         };
         let times = self.times(row, state, zone, submit_before)?;
-        let is_unassigned = row.text(self.node_list).starts_with("None");
+        let is_unassigned = is_unassigned(row.text(self.node_list));
         let listed = if is_unassigned { None } else { row.get(self.node_list, host_list::count)? };
-        let allocated_nodes = row.get(self.allocated_nodes, value::count)?;
+        let allocated_nodes = row.count(self.allocated_nodes)?;
         let (requested, allocated) = self.sizes(row, allocated_nodes, listed)?;
         let is_placed = allocated_nodes.map(|nodes| nodes > 0);
         let mut name = |column| names.add(row.text(column));
@@ -111,9 +115,12 @@ impl Columns {
             state,
             is_placed: is_placed.or((is_unassigned || listed.is_some()).then_some(!is_unassigned)),
             is_held: self.eligible.is_present() && times.eligible.is_none()
-                || row.text(self.reason).starts_with("JobHeld"),
-            limit: limit(row.text(self.limit))
-                .map_err(|bad| row.bad_field(self.limit, bad.expected))?,
+                || value::starts_with(row.text(self.reason), "JobHeld"),
+            limit: match row.text(self.limit) {
+                text if text.eq_ignore_ascii_case("UNLIMITED") => Some(Limit::Unlimited),
+                text if value::starts_with(text, "P") => Some(Limit::Partition),
+                _ => row.number(self.limit, Whole, limit)?,
+            },
             user: name(self.user),
             account: name(self.account),
             partition: name(self.partition),
@@ -137,7 +144,7 @@ impl Columns {
                 .map_or(Ok(Joules::ZERO), |(_, joules)| value::energy(joules))
         };
         let energy = match self.energy.is_present() {
-            true => row.get(self.energy, value::energy)?,
+            true => row.number(self.energy, Whole, value::energy)?,
             false => row.get(self.allocated_tres, in_tres)?,
         };
         Ok(energy.unwrap_or_default())
@@ -158,7 +165,7 @@ impl Columns {
             start: local(self.start)?.filter(|_| state != Some(State::Pending)),
             end: local(self.end)?
                 .filter(|_| !matches!(state, Some(State::Pending | State::Running))),
-            elapsed: row.get(self.elapsed, value::elapsed)?,
+            elapsed: row.number(self.elapsed, Whole, value::elapsed)?,
         };
         let mut times = written.settle(submit_before);
         match (times.start, times.end, times.elapsed) {
@@ -170,6 +177,12 @@ impl Columns {
                 times.start = Some(Time::at(end.offset() - elapsed));
             }
             _ => {}
+        }
+        if times.elapsed > Some(LONGEST_RUN) {
+            return Err(match written.elapsed {
+                Some(_) => row.bad_field(self.elapsed, "at most ten years"),
+                None => row.bad_field(self.end, "a time at most ten years after Start"),
+            });
         }
         // The clocks of two hosts may disagree.
         times.submit = times.submit.min(times.start.unwrap_or(Time::NEVER));
@@ -184,18 +197,20 @@ impl Columns {
         listed_nodes: Option<usize>,
     ) -> Result<(Size, Size), InputError> {
         let least = |text: &str| value::count(text.split(['-']).next().unwrap_or(text));
-        let nodes = allocated_nodes.filter(|&nodes| nodes > 0).or(row.get(self.nodes, least)?);
-        let gpus = row.get(self.gres, value::gpus)?.map_or(0, |(gpus, _)| gpus);
+        let nodes =
+            allocated_nodes.filter(|&nodes| nodes > 0).or(row.number(self.nodes, Whole, least)?);
         let mut allocated = row.get(self.allocated_tres, size)?.unwrap_or_default().or(Size {
             nodes: nodes.or(listed_nodes.map(|nodes| nodes as u32)).unwrap_or(0),
-            cores: row.get(self.cores, value::count)?.unwrap_or(0),
+            cores: row.count(self.cores)?.unwrap_or(0),
             ..Size::default()
         });
-        allocated = allocated.or(Size { gpus: gpus.saturating_mul(allocated.nodes), ..allocated });
+        let on_all_nodes = |text| value::times(value::gpus(text)?.0.into(), allocated.nodes);
+        let gpus = row.get(self.gres, on_all_nodes)?.unwrap_or(0);
+        allocated = allocated.or(Size { gpus, ..allocated });
 
         let requested = row.get(self.requested_tres, size)?.unwrap_or_default().or(Size {
-            nodes: row.get(self.requested_nodes, least)?.unwrap_or(0),
-            cores: row.get(self.requested_cores, value::count)?.unwrap_or(0),
+            nodes: row.number(self.requested_nodes, Whole, least)?.unwrap_or(0),
+            cores: row.count(self.requested_cores)?.unwrap_or(0),
             ..Size::default()
         });
         let memory =
@@ -204,23 +219,26 @@ impl Columns {
     }
 }
 
+fn is_unassigned(node_list: &str) -> bool {
+    node_list.starts_with("None") || value::is_one_of(node_list, &["None", "None assigned"])
+}
+
 /// A bare number is minutes, as in `TimelimitRaw`.
-fn limit(text: &str) -> Result<Option<Limit>, BadValue> {
-    if text.starts_with(['P', 'p']) {
-        return Ok(Some(Limit::Partition));
-    }
-    if value::is_blank(text) && !text.eq_ignore_ascii_case("UNLIMITED") {
-        return Ok(None);
-    }
+fn limit(text: &str) -> Result<Limit, BadValue> {
     let limit = value::limit(text)?.filter(|&limit| limit > Span::ZERO);
-    Ok(Some(limit.map_or(Limit::Unlimited, Limit::Of)))
+    Ok(limit.map_or(Limit::Unlimited, Limit::Of))
 }
 
 fn size(text: &str) -> Result<Size, BadValue> {
     let tres = value::tres(text)?;
-    let count = |count: Option<u64>| u32::try_from(count.unwrap_or(0)).unwrap_or(u32::MAX);
+    let count = |count: Option<u64>| value::times(count.unwrap_or(0), 1);
     let memory = Bytes::new(tres.memory.unwrap_or(0));
-    Ok(Size { nodes: count(tres.nodes), cores: count(tres.cores), gpus: count(tres.gpus), memory })
+    Ok(Size {
+        nodes: count(tres.nodes)?,
+        cores: count(tres.cores)?,
+        gpus: count(tres.gpus)?,
+        memory,
+    })
 }
 
 /// Before Slurm 21.08, `ReqMem` is for each core (`c`) or node (`n`), and `0?` is none.
@@ -231,5 +249,5 @@ fn memory(text: &str, size: Size) -> Result<Bytes, BadValue> {
         _ => 1,
     };
     let each = value::memory(text.trim_end_matches(['c', 'n', '?']))?;
-    Ok(Bytes::new(each.get().saturating_mul(times.into())))
+    value::times(each.get(), times).map(Bytes::new)
 }

@@ -37,13 +37,10 @@ impl Header {
         let names = delimited.split(layout.delimiter()).map(|name| name.trim().trim_matches('"'));
         let mut names: Vec<_> = names.take(MOST_COLUMNS + 1).map(String::from).collect();
         let is_closed = names.pop_if(|name| name.is_empty()).is_some();
-        let is_name = |name: &String| name.chars().all(is_in_name);
-        ((2..=MOST_COLUMNS).contains(&names.len()) && names.iter().all(is_name)).then_some(Self {
-            names,
-            layout,
-            is_closed,
-            line,
-        })
+        // People add columns of their own, with any name.
+        let plain = names.iter().filter(|name| name.chars().all(is_in_name)).count();
+        let is_header = (2..=MOST_COLUMNS).contains(&names.len()) && 2 * plain > names.len();
+        is_header.then_some(Self { names, layout, is_closed, line })
     }
 
     /// The header of a file that has none.

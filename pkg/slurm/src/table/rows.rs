@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use kwatt_formats::text::Lines;
-use kwatt_formats::{InputError, excerpt};
+use kwatt_formats::{DayOrder, InputError, excerpt};
 
 use super::shape::Shape;
 use super::split::Splitter;
@@ -69,7 +69,23 @@ impl<'a> Rows<'a> {
                 whole => whole,
             };
         }
+        if row.line.text.contains('"') {
+            row.unescape();
+        }
         Ok(Some(Ok(row)))
+    }
+
+    /// The order of the first date that makes sense in only one.
+    pub(super) fn first_day_order(mut self) -> Option<DayOrder> {
+        loop {
+            let Ok(row) = self.next().ok()?? else { continue };
+            let columns = self.splitter.shapes.iter().enumerate();
+            let mut times = columns.filter(|(_, shape)| shape.is_time());
+            let order = times.find_map(|(at, _)| DayOrder::shown_by(row.text(Column(Some(at)))));
+            if order.is_some() {
+                return order;
+            }
+        }
     }
 
     /// What a line that is no row by itself starts, unless it continues the row before.
@@ -124,7 +140,9 @@ impl<'a> Rows<'a> {
             && let Some(line) = self.ahead.pop_front()
         {
             if self.is_filler(&line.text) {
-                self.filler.extend([&line.text, "\n"]);
+                if self.filler.len() <= LONGEST_ROW {
+                    self.filler.extend([&line.text, "\n"]);
+                }
                 continue;
             }
             return Ok(Some(match self.splitter.split(&line.text) {
@@ -189,10 +207,10 @@ impl<'a> Rows<'a> {
         let (names, delimiter) = (&self.table.header.names, &self.splitter.delimiter);
         let is_header = || {
             let mut pairs = line.split(delimiter).zip(names);
-            line.contains(delimiter) && pairs.all(|(field, name)| field.trim() == name)
+            line.contains(delimiter) && pairs.all(|(it, name)| it.trim().trim_matches('"') == name)
         };
-        line.chars().all(|c| c.is_whitespace() || c == '-' || delimiter.contains(c))
-            || line.trim_start().starts_with(&names[0]) && is_header()
+        line.chars().all(|c| c.is_whitespace() || matches!(c, '-' | '"') || delimiter.contains(c))
+            || line.trim_start_matches([' ', '"']).starts_with(&names[0]) && is_header()
     }
 
     /// Says why a line is no row.

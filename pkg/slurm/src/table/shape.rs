@@ -1,5 +1,7 @@
 //! What a column's values look like. Slurm quotes nothing, so only that tells where a field ends.
 
+use kwatt_formats::is_date;
+
 use crate::host_list;
 use crate::sacct::State;
 use crate::value::{self, is_blank};
@@ -88,16 +90,27 @@ impl Shape {
             bytes.first().is_some_and(u8::is_ascii_digit)
                 && bytes.iter().all(|byte| byte.is_ascii_digit() || others.contains(byte))
         };
-        let is_one_line = || bytes.iter().all(|&byte| byte != b'\n');
+        let is_one_line = || !bytes.contains(&b'\n');
         let matches = match self {
             Self::Free(_) => true,
             Self::Plain => is_one_line(),
-            Self::Time => text == "0" || text.len() >= 8 && is_numeric(b"-:T +./ZUCAMP"),
+            Self::Time => {
+                let is_usual = || text.len() >= 8 && is_numeric(b"-:T +./ZUCAMP");
+                has_time_marks(bytes)
+                    || text == "0"
+                    || is_usual()
+                    || text.len() < 64 && is_date(text)
+            }
             Self::Submit => return !is_blank(text) && Self::Time.matches(text),
             Self::Duration => {
                 is_numeric(b":-.") || value::is_one_of(text.trim_end_matches('+'), &LIMIT_WORDS)
             }
-            Self::Number => is_numeric(b".KMGTPkmgtpncBe+-?"),
+            Self::Number => {
+                let is_mark =
+                    |c: char| c.is_ascii_digit() || " \u{a0}\u{202f}\u{2009}'’,.".contains(c);
+                is_numeric(b".KMGTPkmgtpncBeE+-?,")
+                    || text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(is_mark)
+            }
             Self::JobId => return is_job_id(text),
             Self::State => return State::parse(text).is_ok(),
             Self::ExitCode => is_numeric(b":"),
@@ -126,6 +139,34 @@ impl Shape {
 
 /// With `Partition_Limit` as a column of fixed width cuts it.
 const LIMIT_WORDS: [&str; 4] = ["Partition_Limit", "Partition", "INFINITE", "-1"];
+
+/// A short cut for a time as Slurm prints it.
+fn has_time_marks(text: &[u8]) -> bool {
+    matches!(
+        text,
+        [
+            b'1' | b'2',
+            _,
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'T',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b':',
+            _,
+            b'0'..=b'9'
+        ]
+    )
+}
 
 fn is_job_id(text: &str) -> bool {
     let (job, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());

@@ -22,7 +22,9 @@ impl Splitter {
     /// One field for each column, if the text can be a whole row.
     pub(super) fn split(&self, text: &str) -> Option<Fields> {
         // A spreadsheet sees an empty field after the last delimiter.
-        let bare = text.strip_suffix("\"\"").unwrap_or(text).trim_end_matches(' ');
+        let is_blank = |c: char| c == ' ' || c == '\t' && !self.delimiter.contains(c);
+        let bare = text.trim_end_matches(is_blank);
+        let bare = bare.strip_suffix("\"\"").unwrap_or(bare).trim_end_matches(is_blank);
         let open = bare.strip_suffix(&self.delimiter);
         if self.is_closed {
             return self.split_exactly(open?);
@@ -68,13 +70,22 @@ impl Splitter {
                 && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter))
         };
         let mut pieces = Vec::with_capacity(self.shapes.len() + 1);
-        let (mut start, mut may_be_quoted) = (0, true);
+        let (mut start, mut may_be_quoted) = (0, text.contains('"'));
+        if let (false, [delimiter]) = (may_be_quoted, delimiter) {
+            let ends = memchr::memchr_iter(*delimiter, bytes).chain([bytes.len()]);
+            ends.for_each(|end| pieces.push(std::mem::replace(&mut start, end + 1)..end));
+            return pieces;
+        }
         loop {
             let mut end = start;
             if may_be_quoted && bytes.get(start) == Some(&b'"') {
+                let ends = memchr::memchr_iter(b'"', &bytes[start + 1..]).map(|at| start + at + 2);
                 let mut ends =
-                    memchr::memchr_iter(b'"', &bytes[start + 1..]).map(|at| start + at + 2);
-                let closed = ends.find(|&end| end == bytes.len() || is_delimiter(end));
+                    ends.zip(1..).filter(|&(end, _)| end == bytes.len() || is_delimiter(end));
+                // A quote that is doubled is part of the text.
+                let is_doubled =
+                    |end: usize, nth: u32| nth.is_multiple_of(2) && bytes[end - 2] == b'"';
+                let closed = ends.find(|&(end, nth)| !is_doubled(end, nth)).map(|(end, _)| end);
                 (end, may_be_quoted) = (closed.unwrap_or(start), closed.is_some());
             }
             while end < bytes.len() && !is_delimiter(end) {
@@ -162,6 +173,7 @@ impl Splitter {
 }
 
 /// A field without the blanks or quotes around it.
+#[inline]
 pub(super) fn field<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
     let field = text[range.clone()].trim_ascii();
     match field.as_bytes() {
@@ -209,6 +221,7 @@ impl Search<'_> {
                 return;
             }
             let range = self.pieces[first].start..self.pieces[last].end;
+            self.trials += if shape.is_free() { 0 } else { range.len() / 64 };
             if shape.matches(field(self.text, &range)) {
                 self.chosen.push(range);
                 self.choose_from(last + 1);

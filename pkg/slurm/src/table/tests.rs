@@ -9,7 +9,7 @@ const TIME: &str = "2024-01-01T00:00:00";
 fn read(text: &str) -> Result<(Vec<Vec<String>>, Vec<String>), InputError> {
     let mut lines = text.lines();
     let header = Header::parse(lines.next().unwrap(), lines.next().unwrap_or(""), 1).unwrap();
-    let table = Table { source: Source::from_text("f", text), header };
+    let table = Table::new(Source::from_text("f", text), header);
     let (mut rows, mut notes) = (Vec::new(), Notes::default());
     table.read(&mut notes, |row, _| {
         rows.push((0..row.fields.len()).map(|at| row.text(Column(Some(at))).into()).collect());

@@ -84,9 +84,9 @@ fn a_bad_key_is_named() {
         ("data/qos", "data/gone", "site.yaml:3: qos_dump is \"data/gone\", which is neither"),
         ("data/qos", "data/jobs", "data/jobs: is not the output of sacctmgr show qos"),
         ("[cpu]", "[]", "site.yaml:8: considered_partitions is empty"),
-        ("[cpu]", "[cpu", "site.yaml: invalid YAML"),
+        ("[cpu]", "[cpu", "site.yaml:8: invalid YAML"),
         ("[cpu]", "cpu\nbf_window: .nan", "site.yaml:9: bf_window is \".nan\""),
-        ("[cpu]", "cpu\nPdefault: [1]", "site.yaml:9: Pdefault is \"[1]\", expected one value"),
+        ("[cpu]", "cpu\nPdefault: [1]", "site.yaml:9: Pdefault is a list, expected one value"),
         (
             "[cpu]",
             "cpu\npower_weight: 1\nPmin: 900",
