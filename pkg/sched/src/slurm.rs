@@ -24,6 +24,7 @@ mod priority;
 mod queue;
 mod reservations;
 mod running;
+mod runs;
 mod select;
 #[cfg(test)]
 mod tests;

@@ -101,7 +101,7 @@ impl SlurmScheduler {
         match self.quotas.forbids(bound, asks).filter(|_| options.underway.is_none()) {
             Some(WaitReason::QosLimit) => return Err(Unfit::OverLimit { of: "its QOS" }),
             Some(_) => return Err(Unfit::OverLimit { of: "its user or account" }),
-            None => {}
+            None => self.quotas.expect(bound, asks),
         }
 
         let stated = Tres { nodes: need.fixed_nodes().unwrap_or(1).into(), ..asks };

@@ -13,7 +13,7 @@ use super::plan::{Counts, Frame, Holes, Slots};
 use super::reservations::{ReservationId, Standing};
 use crate::bits::Bits;
 use crate::{Backfill, Gate};
-use pass::{Pass, Verdict};
+use pass::{Pass, Reach, Verdict};
 
 /// Nodes that are planned apart from all others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -167,12 +167,12 @@ impl SlurmScheduler {
         let is_whole = jobs.iter().all(|job| job.need.is_whole())
             && self.nodes.shared.is_disjoint(&frame.nodes);
         let reach = |job: &Request| {
-            let is_allowed = !reaches.is_empty() && !have_preempted.contains(&job.job);
+            let is_allowed = !have_preempted.contains(&job.job);
             is_allowed.then(|| reaches.get(&(self.jobs[job.job].qos, job.partition))?.as_ref())?
         };
+        let reach = (!reaches.is_empty()).then_some::<Reach>(&reach);
         let is_list_stale = self.is_exhaustive || self.running.starts() > self.listed_at;
-        let mut pass =
-            Pass { scheduler: self, frame: &frame, jobs, is_list_stale, reach: &reach, quotas };
+        let mut pass = Pass { scheduler: self, frame: &frame, jobs, is_list_stale, reach, quotas };
         if self.rules.backfill != Backfill::Slurm && Counts::suffice(&frame, jobs, is_whole) {
             pass.run(|| Counts::new(&frame, is_whole))
         } else if is_whole && !self.is_exhaustive {
@@ -213,6 +213,7 @@ impl SlurmScheduler {
             layout: &self.layout,
             state: &self.nodes,
             idle: self.nodes.idle.runs_within(&nodes),
+            has_every_node: nodes.is_full(),
             nodes,
             windows,
             running: &self.running,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use kwatt_model::slurm::{Limits, Site, Tres};
 use kwatt_model::{JobKey, NodeId, Placement, Text, WaitReason};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::accounts::{Accounts, AssociationId};
 use super::job::Request;
@@ -23,8 +24,13 @@ pub(super) struct Quotas {
     counters: Vec<Counter>,
     /// By counter.
     used: Vec<Amounts>,
+    /// By counter: whether it has reached its `tight_from`. Most have not, and need no closer look.
+    is_tight: Vec<bool>,
     counter_of: BTreeMap<Subject, usize>,
+    /// By bound.
     rules: Vec<Vec<Rule>>,
+    /// The counters of those rules, in a form that fits the cache.
+    counters_by_bound: Vec<SmallVec<[u32; 4]>>,
     bound_of: BTreeMap<(AssociationId, [Option<QosId>; 2]), Option<Bound>>,
 }
 
@@ -41,8 +47,10 @@ enum Subject {
 type Amounts = [u64; 5];
 const NODES: usize = 1;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Counter {
+    /// While it has less of each, it holds back no job that has been [expected](Quotas::expect).
+    tight_from: Amounts,
     submitted: u64,
     /// How many of its jobs share each node. Such a node counts once.
     tenants: BTreeMap<u32, u32>,
@@ -111,6 +119,7 @@ impl Quotas {
             rules.extend(self.rule(Subject::Association(id), all, limits, reason));
         }
         let bound = (!rules.is_empty()).then(|| {
+            self.counters_by_bound.push(rules.iter().map(|rule| rule.counter as u32).collect());
             self.rules.push(rules);
             Bound(self.rules.len() as u32 - 1)
         });
@@ -130,7 +139,14 @@ impl Quotas {
             return None;
         }
         let counter = *self.counter_of.entry(subject).or_insert_with(|| {
-            self.counters.push(Counter::default());
+            let (tenants, outside) = Default::default();
+            self.counters.push(Counter {
+                tight_from: [u64::MAX; 5],
+                submitted: 0,
+                tenants,
+                outside,
+            });
+            self.is_tight.push(false);
             self.used.push(Amounts::default());
             self.counters.len() - 1
         });
@@ -151,10 +167,27 @@ impl Quotas {
         self.rules(bound).iter().find(forbids).map(|rule| rule.reason)
     }
 
+    /// A job has been admitted, and may from now on be asked about.
+    pub(super) fn expect(&mut self, bound: Option<Bound>, asks: Tres) {
+        for rule in bound.map_or(&[][..], |bound| &self.rules[bound.0 as usize]) {
+            let too_much = rule.most.map(|most| most.saturating_add(1));
+            let (own, counter) =
+                (combine(&too_much, asks, u64::saturating_sub), &mut self.counters[rule.counter]);
+            counter.tight_from = std::array::from_fn(|at| own[at].min(counter.tight_from[at]));
+            self.is_tight[rule.counter] = counter.is_tight(&self.used[rule.counter]);
+        }
+    }
+
     /// The kind of limit that a job would exceed if it started now.
     #[inline]
     pub(super) fn holds_back(&self, bound: Option<Bound>, asks: Tres) -> Option<WaitReason> {
-        let exceeded = |rule: &&Rule| !rule.allows(&self.used[rule.counter], asks);
+        let counters = &self.counters_by_bound[bound?.0 as usize];
+        if !counters.iter().any(|counter| self.is_tight[*counter as usize]) {
+            return None;
+        }
+        let exceeded = |rule: &&Rule| {
+            self.is_tight[rule.counter] && !rule.allows(&self.used[rule.counter], asks)
+        };
         self.rules(bound).iter().find(exceeded).map(|rule| rule.reason)
     }
 
@@ -202,6 +235,7 @@ impl Quotas {
                 used[NODES] += u64::from(*jobs == 0);
                 *jobs += 1;
             }
+            self.is_tight[rule.counter] = self.counters[rule.counter].is_tight(used);
         }
     }
 
@@ -216,6 +250,7 @@ impl Quotas {
                     _ => used[NODES] -= 1,
                 }
             }
+            self.is_tight[rule.counter] = self.counters[rule.counter].is_tight(used);
         }
     }
 
@@ -257,6 +292,13 @@ impl Quotas {
             let has_room = counter.submitted < rule.most_submitted;
             has_room.then(|| counter.outside.pop_front())?
         })
+    }
+}
+
+impl Counter {
+    #[inline]
+    fn is_tight(&self, used: &Amounts) -> bool {
+        used.iter().zip(self.tight_from).any(|(used, tight)| *used >= tight)
     }
 }
 

@@ -78,6 +78,21 @@ impl Need {
         }
     }
 
+    /// What a node must have free for [`units_in`](Self::units_in) to reach so many `units`, unless
+    /// the job takes whole nodes. `None` if no node will do.
+    pub(super) fn least_for(self, units: u32) -> Option<Resources> {
+        let Self::Tasks(tasks) = self else {
+            return Some(Resources { cores: Cores::whole(units), ..Resources::default() });
+        };
+        let cores = units.checked_mul(tasks.cores)?;
+        let memory = match tasks.memory {
+            Memory::PerNode(memory) => memory,
+            Memory::PerCore(each) => Bytes::new(each.get().checked_mul(cores.into())?),
+        };
+        let least = Resources { cores: Cores::whole(cores), memory, gpus: tasks.gpus_per_node };
+        tasks.most_per_node.is_none_or(|most| units <= most).then_some(least)
+    }
+
     /// The cores and GPUs that so many units take of a node.
     #[inline]
     pub(crate) fn share(self, units: u32, capacity: Resources) -> (Cores, u32) {

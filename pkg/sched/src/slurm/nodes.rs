@@ -27,26 +27,45 @@ impl Nodes {
     }
 
     pub(super) fn take(&mut self, layout: &Layout, need: Need, placement: &Placement) {
+        if need.is_whole() {
+            return self.set_whole(layout, placement, false);
+        }
         for (node, slice) in placement.shares() {
             self.free[node.index()] -= need.held(slice, layout.capacity[node.index()]);
-            self.classify(layout, need, node);
+            self.classify(layout, node);
         }
     }
 
     pub(super) fn give_back(&mut self, layout: &Layout, need: Need, placement: &Placement) {
+        if need.is_whole() {
+            return self.set_whole(layout, placement, true);
+        }
         for (node, slice) in placement.shares() {
             self.free[node.index()] += need.held(slice, layout.capacity[node.index()]);
-            self.classify(layout, need, node);
+            self.classify(layout, node);
         }
     }
 
+    fn set_whole(&mut self, layout: &Layout, placement: &Placement, is_idle: bool) {
+        for slice in placement.slices() {
+            let nodes = slice.nodes.start as usize..slice.nodes.end as usize;
+            self.idle.set_range(nodes.clone(), is_idle);
+            self.open.set_range(nodes.clone(), is_idle);
+            match is_idle {
+                true => self.free[nodes.clone()].copy_from_slice(&layout.capacity[nodes]),
+                false => self.free[nodes].fill(Resources::default()),
+            }
+        }
+    }
+
+    /// Sorts a node that a job has shared, or now shares.
     #[inline]
-    fn classify(&mut self, layout: &Layout, changed_by: Need, node: NodeId) {
+    fn classify(&mut self, layout: &Layout, node: NodeId) {
         let (node, free) = (node.index(), self.free[node.index()]);
         let is_idle = free == layout.capacity[node];
         self.idle.set(node, is_idle);
         self.open.set(node, is_idle || free.cores >= Cores::whole(1));
-        self.shared.set(node, !is_idle && !changed_by.is_whole());
+        self.shared.set(node, !is_idle);
     }
 
     /// The nodes of `among` on which some of a job fits.

@@ -15,7 +15,7 @@ use super::need::Need;
 use super::nodes::Nodes;
 use super::reservations::Window;
 use super::running::RunningJobs;
-use super::select::Run;
+use super::runs::Run;
 use crate::bits::Bits;
 pub(super) use counts::Counts;
 pub(super) use holes::Holes;
@@ -28,6 +28,8 @@ pub(super) struct Frame<'a> {
     pub(super) state: &'a Nodes,
     /// The working nodes of the pool.
     pub(super) nodes: Bits,
+    /// Whether that is the whole cluster.
+    pub(super) has_every_node: bool,
     /// Those of them that have no job.
     pub(super) idle: Vec<Run>,
     /// The reservations in the way, by their start.
@@ -80,9 +82,15 @@ impl<'a> Frame<'a> {
     /// The release that has so many before it.
     #[inline]
     fn release(&self, index: usize) -> Option<Release<'a>> {
-        let (end, job) = self.running.nth(index)?;
-        let time = (end + self.padding).max(self.now + self.overdue);
+        let (_, job) = self.running.nth(index)?;
+        let time = self.release_time(index);
         Some(Release { time, need: job.request.need, placement: &job.placement })
+    }
+
+    /// Its time, or [`Time::NEVER`] if there is none.
+    #[inline]
+    fn release_time(&self, index: usize) -> Time {
+        (self.running.nth_end(index) + self.padding).max(self.now + self.overdue)
     }
 
     fn releases(&self) -> impl Iterator<Item = Release<'a>> {
@@ -115,7 +123,7 @@ impl<'a> Frame<'a> {
 }
 
 /// The times at which a plan gives back nodes, each with how many.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 struct GiveBacks(Vec<(Time, u64)>);
 
 impl GiveBacks {

@@ -59,6 +59,12 @@ impl RunningJobs {
         self.by_end.get(index).map(|((end, _), key)| (*end, &self.jobs[*key].1))
     }
 
+    /// Its planned end, or [`Time::NEVER`] if there is no such job.
+    #[inline]
+    pub(super) fn nth_end(&self, index: usize) -> Time {
+        self.by_end.get(index).map_or(Time::NEVER, |((end, _), _)| *end)
+    }
+
     fn index_of(&self, place: Place) -> usize {
         self.by_end.partition_point(|(other, _)| *other < place)
     }

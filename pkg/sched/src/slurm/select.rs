@@ -1,34 +1,19 @@
 //! Which of the free nodes a job gets.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use kwatt_model::{NodeId, Placement, Slice};
 
 use super::layout::Layout;
 use super::need::Need;
+use super::runs::{Run, best_fit, join, runs_of, size};
 use crate::bits::Bits;
-
-/// Neighbouring nodes.
-pub(super) type Run = Range<u32>;
 
 /// A node, and how many units of a job fit on it.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Room {
     pub(super) node: u32,
     pub(super) units: u32,
-}
-
-/// The runs that `nodes`, which rise, fall into.
-pub(super) fn runs_of(nodes: impl IntoIterator<Item = u32>) -> Vec<Run> {
-    let mut runs: Vec<Run> = Vec::new();
-    for node in nodes {
-        match runs.last_mut() {
-            Some(last) if last.end == node => last.end += 1,
-            _ => runs.push(node..node + 1),
-        }
-    }
-    runs
 }
 
 impl Layout {
@@ -109,25 +94,21 @@ impl Layout {
         if !self.weights.is_empty() {
             self.keep_lightest(runs, count);
         }
-        runs.sort_unstable_by_key(|run| run.start);
-        runs.dedup_by(|next, last| {
-            let adjoins = last.end == next.start;
-            if adjoins {
-                last.end = next.end;
-            }
-            adjoins
-        });
+        join(runs, self.len());
         best_fit(runs, count);
     }
 
     /// Drops the weights that are not needed for `count` nodes.
     fn keep_lightest(&self, runs: &mut Vec<Run>, count: u32) {
-        for index in 0..runs.len() {
-            let mut parts = self.by_class(runs[index].clone());
-            runs[index] = parts.next().unwrap_or_default();
-            runs.extend(parts);
-        }
         let weight = |run: &Run| self.weight(run.start);
+        for index in 0..runs.len() {
+            let Run { start, end } = runs[index];
+            let class_end = self.class_ends[start as usize];
+            if class_end < end {
+                runs[index].end = class_end;
+                runs.extend(self.by_class(class_end..end));
+            }
+        }
         let mut heaviest = None;
         while let Some(next) = runs.iter().map(weight).filter(|it| Some(*it) > heaviest).min() {
             heaviest = Some(next);
@@ -157,32 +138,6 @@ impl Layout {
             Some(start..run.start)
         })
     }
-}
-
-#[inline]
-pub(super) fn size(runs: &[Run]) -> u32 {
-    runs.iter().map(|run| run.end - run.start).sum()
-}
-
-/// Keeps the start of the shortest run that is long enough. While none is, keeps the longest.
-fn best_fit(runs: &mut Vec<Run>, count: u32) {
-    if size(runs) == count {
-        return;
-    }
-    let length = |run: &Run| run.end - run.start;
-    let (mut kept, mut missing) = (0, count);
-    if runs.iter().all(|run| length(run) < count) {
-        runs.sort_unstable_by_key(|run| (Reverse(length(run)), run.start));
-        while length(&runs[kept]) < missing {
-            missing -= length(&runs[kept]);
-            kept += 1;
-        }
-    }
-    let long_enough = runs[kept..].iter().filter(|run| length(run) >= missing);
-    let last = long_enough.min_by_key(|run| length(run)).map(|run| run.start..run.start + missing);
-    runs.truncate(kept);
-    runs.extend(last);
-    runs.sort_unstable_by_key(|run| run.start);
 }
 
 /// The fewest nodes that the job allows, and among those the tightest.

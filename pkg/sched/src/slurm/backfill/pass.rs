@@ -19,14 +19,17 @@ use crate::slurm::job::Request;
 use crate::slurm::limits::{Holding, Quotas};
 use crate::slurm::plan::{Frame, Plan};
 
+/// The nodes that a job could have by preempting, if it may.
+pub(super) type Reach<'a> = &'a dyn Fn(&Request) -> Option<&'a Bits>;
+
 pub(super) struct Pass<'a> {
     pub(super) scheduler: &'a SlurmScheduler,
     pub(super) frame: &'a Frame<'a>,
     pub(super) jobs: &'a [&'a Request],
     /// Whether jobs have started since these were found to be within their limits.
     pub(super) is_list_stale: bool,
-    /// The nodes that a job could have by preempting, if it may.
-    pub(super) reach: &'a dyn Fn(&Request) -> Option<&'a Bits>,
+    /// `None` where no job may preempt.
+    pub(super) reach: Option<Reach<'a>>,
     /// Left as they were found.
     pub(super) quotas: &'a mut Quotas,
 }
@@ -78,7 +81,12 @@ impl Pass<'_> {
 
     #[inline]
     fn nodes_to_preempt_on(&self, plan: &mut impl Plan, job: &Request) -> Option<Bits> {
-        let mut nodes = (self.reach)(job)?.clone();
+        self.reach?(job).and_then(|reach| self.unpromised(plan, job, reach))
+    }
+
+    /// Those of the nodes in a job's `reach` that it may have, if they are enough.
+    fn unpromised(&self, plan: &mut impl Plan, job: &Request, reach: &Bits) -> Option<Bits> {
+        let mut nodes = reach.clone();
         nodes.intersect_with(&job.scope.nodes);
         let suffice = |nodes: &Bits| self.frame.layout.could_hold(job.need, nodes);
         suffice(&nodes).then(|| plan.drop_promised(&mut nodes, job.limit))?;
@@ -86,10 +94,13 @@ impl Pass<'_> {
     }
 
     fn hopefuls(&self, plan: &mut impl Plan, first: usize) -> Hopefuls {
-        let jobs = (first..).zip(&self.jobs[first..]);
-        jobs.filter(|(_, job)| self.has_hope(plan, job))
-            .map(|(index, job)| (job.limit, index))
-            .collect()
+        let mut hopefuls = Vec::with_capacity(self.jobs.len() - first);
+        for (index, job) in (first..).zip(&self.jobs[first..]) {
+            if self.has_hope(plan, job) {
+                hopefuls.push((job.limit, index));
+            }
+        }
+        hopefuls.into()
     }
 
     /// Sees to it that the longest of the `hopefuls` is one still, and is at `first` or behind.

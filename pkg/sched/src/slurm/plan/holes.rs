@@ -11,20 +11,25 @@ use smallvec::SmallVec;
 use super::{Frame, GiveBacks, Plan, Trial, search};
 use crate::bits::Bits;
 use crate::slurm::job::Request;
-use crate::slurm::select::Run;
+use crate::slurm::runs::Run;
 use list::{Holder, Hole, HoleList};
 
 pub(crate) struct Holes<'a> {
     frame: &'a Frame<'a>,
     give_backs: GiveBacks,
     holes: HoleList<'a>,
-    /// No node that is idle now is left free for longer.
+    /// The holes that are free now, how many nodes they have, and how long the longest lasts.
+    idle: SmallVec<[Hole; 8]>,
+    idle_nodes: u32,
     longest_idle: Span,
     /// How many jobs this pass has started.
     started: u32,
-    /// The holes that the last search has drawn on, and the nodes that it has chosen of them.
+    /// The holes that the last search has drawn on.
     sources: Vec<Source>,
+    /// The nodes that it has chosen of them. None are listed where it takes them all.
     chosen: Vec<Run>,
+    /// Where [`Plan::hold`] gathers the holes that follow its slot.
+    after_slot: Vec<Hole>,
 }
 
 /// A hole that a job draws on, and how many of its nodes the job may use.
@@ -37,24 +42,36 @@ struct Source {
 
 impl<'a> Holes<'a> {
     pub(crate) fn new(frame: &'a Frame) -> Self {
-        Self {
+        let mut plan = Self {
             frame,
             give_backs: GiveBacks::new(frame),
             holes: HoleList::new(frame),
-            longest_idle: Span::FOREVER,
+            idle: SmallVec::new(),
+            idle_nodes: 0,
+            longest_idle: Span::ZERO,
             started: 0,
-            sources: Vec::with_capacity(64),
-            chosen: Vec::with_capacity(256),
-        }
+            sources: Vec::with_capacity(32),
+            chosen: Vec::with_capacity(128),
+            after_slot: Vec::with_capacity(16),
+        };
+        plan.list_idle();
+        plan
     }
 
-    #[inline]
-    fn idle(&self) -> impl Iterator<Item = &Hole> {
-        self.holes.sorted().take_while(|hole| hole.from <= self.frame.now)
+    fn list_idle(&mut self) {
+        let now = self.frame.now;
+        self.idle.clear();
+        (self.idle_nodes, self.longest_idle) = (0, Span::ZERO);
+        for hole in self.holes.sorted().take_while(|it| it.from <= now).filter(|it| it.count > 0) {
+            self.idle.push(*hole);
+            self.idle_nodes += hole.count;
+            self.longest_idle = self.longest_idle.max(hole.until - now);
+        }
     }
 }
 
-/// Finds the holes that a job draws on in a trial at `time`, and when the last of them is free.
+/// Finds the holes that a job draws on in a trial at `time`. Gives when the last of them is free,
+/// and how many nodes they have.
 ///
 /// Running jobs are released one at a time, and only until there are enough nodes. So `sources` is
 /// kept in that order, and cut back whenever its last job is not needed.
@@ -63,9 +80,10 @@ fn gather(
     job: &Request,
     (time, mut latest): (Time, Time),
     sources: &mut Vec<Source>,
-) -> Option<Time> {
+) -> Option<(Time, u32)> {
     sources.clear();
-    let (wanted, mut free, mut start, mut unread) = (job.need.units(), 0, time, 0);
+    let (wanted, end, mut free, mut start, mut unread) =
+        (job.need.units(), time + job.limit, 0, time, 0);
     let mut last_needed = (Time::NEVER, u32::MAX);
     'holes: while let Some(indexes) = holes.read_from(unread, latest) {
         unread = indexes.end;
@@ -73,17 +91,19 @@ fn gather(
             if hole.from > latest {
                 break 'holes;
             }
-            let is_long_enough = hole.until > time + job.limit && hole.opens <= time;
-            if hole.holder > last_needed || !is_long_enough {
+            if hole.until <= end || hole.opens > time || hole.holder > last_needed {
                 continue;
             }
             let count @ 1.. = holes.count_for(hole, job) else { continue };
             (free, start) = (free + count, start.max(hole.from));
-            let place = sources.iter().rposition(|other| other.holder <= hole.holder);
-            let source = Source { holder: hole.holder, index, count };
-            sources.insert(place.map_or(0, |before| before + 1), source);
+            let (source, mut place) = (Source { holder: hole.holder, index, count }, sources.len());
+            sources.push(source);
+            while place > 0 && sources[place - 1].holder > source.holder {
+                sources.swap(place - 1, place);
+                place -= 1;
+            }
             while free >= wanted
-                && let Some(last) = sources.chunk_by(|a, b| a.holder == b.holder).next_back()
+                && let Some(last) = sources.chunk_by(|a, b| a.holder.1 == b.holder.1).next_back()
             {
                 (latest, last_needed) = (start, last[0].holder);
                 let without = free - last.iter().map(|source| source.count).sum::<u32>();
@@ -95,7 +115,7 @@ fn gather(
             }
         }
     }
-    (free >= wanted).then_some(start)
+    (free >= wanted).then_some((start, free))
 }
 
 impl Plan for Holes<'_> {
@@ -105,10 +125,11 @@ impl Plan for Holes<'_> {
 
     #[inline]
     fn could_start(&self, job: &Request) -> bool {
-        if job.limit >= self.longest_idle {
+        if job.limit >= self.longest_idle || job.need.units() > self.idle_nodes {
             return false;
         }
-        let usable = self.idle().filter(|hole| hole.until > self.frame.now + job.limit);
+        let end = self.frame.now + job.limit;
+        let usable = self.idle.iter().filter(|hole| hole.until > end);
         usable.map(|hole| self.holes.count_for(hole, job)).sum::<u32>() >= job.need.units()
     }
 
@@ -124,9 +145,10 @@ impl Plan for Holes<'_> {
     }
 
     fn earliest(&mut self, job: &Request, until: Time) -> Option<Time> {
-        let latest = self.frame.last_start_before(until);
-        let (mut free, mut closing) = (0, SmallVec::<[(Time, u32); 32]>::new());
-        let mut unread = 0;
+        let (latest, wanted) = (self.frame.last_start_before(until), job.need.units());
+        let (mut free, mut unread) = (0, 0);
+        // The holes that have been counted and will close, and when the first does.
+        let (mut closing, mut first_close) = (SmallVec::<[(Time, u32); 32]>::new(), Time::NEVER);
         loop {
             let indexes = self.holes.read_from(unread, latest)?;
             unread = indexes.end;
@@ -141,15 +163,17 @@ impl Plan for Holes<'_> {
                 free += count;
                 if hole.until != Time::NEVER && count > 0 {
                     closing.push((hole.until, count));
+                    first_close = first_close.min(hole.until);
                 }
-                if free >= job.need.units() {
+                if free >= wanted && first_close < end {
                     closing.retain(|(until, count)| {
                         free -= if *until < end { *count } else { 0 };
                         *until >= end
                     });
-                    if free >= job.need.units() {
-                        return Some(hole.from);
-                    }
+                    first_close = closing.iter().fold(Time::NEVER, |first, it| first.min(it.0));
+                }
+                if free >= wanted {
+                    return Some(hole.from);
                 }
             }
         }
@@ -158,23 +182,25 @@ impl Plan for Holes<'_> {
     fn find(&mut self, job: &Request, earliest: Time, rack: Option<u32>) -> Option<Time> {
         let Self { frame, give_backs, holes, sources, chosen, .. } = self;
         search(frame, give_backs, earliest, |time, latest| {
-            let Some(start) = gather(holes, job, (time, latest), sources) else {
+            let Some((start, free)) = gather(holes, job, (time, latest), sources) else {
                 return Trial::TooFew;
             };
             chosen.clear();
-            sources.iter().for_each(|it| holes.add_nodes_for(&holes[it.index], job, chosen));
-            let rack = rack.filter(|_| start == frame.now);
-            if !frame.layout.choose_whole(chosen, job.need.units(), rack) {
-                return Trial::Declines;
+            let (wanted, starts_now) = (job.need.units(), start == frame.now);
+            if free > wanted || starts_now || job.scope.classes.is_none() {
+                sources.iter().for_each(|it| holes.add_nodes_for(&holes[it.index], job, chosen));
+                if !frame.layout.choose_whole(chosen, wanted, rack.filter(|_| starts_now)) {
+                    return Trial::Declines;
+                }
             }
             let is_chosen = |run: &Run| {
                 let first = chosen.partition_point(|chosen| chosen.end <= run.start);
-                chosen.get(first).is_some_and(|chosen| chosen.start < run.end)
+                chosen.is_empty() || chosen.get(first).is_some_and(|chosen| chosen.start < run.end)
             };
-            let collides = |hole: &Hole| {
-                hole.until < start + job.limit && holes.nodes_of(hole).iter().any(is_chosen)
-            };
-            if sources.iter().any(|source| collides(&holes[source.index])) {
+            let end = start + job.limit;
+            let collides =
+                |hole: &Hole| hole.until < end && holes.nodes_of(hole).iter().any(is_chosen);
+            if start > time && sources.iter().any(|source| collides(&holes[source.index])) {
                 return Trial::Collides(start);
             }
             Trial::Fits(start)
@@ -185,31 +211,46 @@ impl Plan for Holes<'_> {
         self.started += 1;
         let number = self.frame.running.len() as u32 + self.started;
         self.holes.occupy(&self.chosen, (self.frame.release_of(job), number));
+        self.list_idle();
         self.frame.layout.whole(&self.chosen)
     }
 
     fn hold(&mut self, job: &Request, start: Time) {
         let Some((from, until)) = self.frame.slot(start, job.limit) else { return };
-        let (mut pieces, mut given_back) = (SmallVec::<[Hole; 16]>::new(), 0);
+        let mut before_slot = SmallVec::<[Hole; 8]>::new();
+        let (mut passed_on, mut given_back, mut takes_idle) = (0, 0, false);
+        self.after_slot.clear();
         for &Source { index, .. } in &self.sources {
-            let Some(taken) = self.holes.split_off(index, &self.chosen) else { continue };
+            let hole = self.holes[index];
+            let parts = match &self.chosen[..] {
+                [] => Some((hole.emptied(), hole)),
+                chosen => self.holes.split(&hole, chosen),
+            };
+            let Some((left, taken)) = parts else { continue };
+            self.holes[index] = left;
+            takes_idle |= taken.from <= self.frame.now;
             if taken.opens == from {
-                self.give_backs.pass_on(from, taken.count);
-            } else if taken.opens < from && self.holes[index].count == 0 {
+                passed_on += taken.count;
+            } else if taken.opens < from && left.count == 0 {
                 self.holes[index] = Hole { until: from, ..taken };
             } else if taken.opens < from {
-                pieces.push(Hole { until: from, ..taken });
+                before_slot.push(Hole { until: from, ..taken });
             }
             if until < taken.until {
                 given_back += taken.count;
-                pieces.push(Hole { opens: until, from: until, ..taken });
+                self.after_slot.push(Hole { opens: until, from: until, ..taken });
             }
+        }
+        if passed_on > 0 {
+            self.give_backs.pass_on(from, passed_on);
         }
         if given_back > 0 {
             self.give_backs.add(until, given_back);
+            self.holes.insert_all(until, &self.after_slot);
         }
-        pieces.into_iter().for_each(|hole| self.holes.insert(hole));
-        self.longest_idle =
-            self.idle().map(|it| it.until - self.frame.now).max().unwrap_or_default();
+        before_slot.iter().for_each(|hole| self.holes.insert(*hole));
+        if takes_idle {
+            self.list_idle();
+        }
     }
 }

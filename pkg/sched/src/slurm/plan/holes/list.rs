@@ -8,16 +8,14 @@ use std::collections::BinaryHeap;
 use std::ops::{Index, IndexMut, Range};
 use std::slice::SliceIndex;
 
-use kwatt_model::Time;
+use kwatt_model::{Placement, Time};
 use smallvec::SmallVec;
 
 use crate::bits::Bits;
 use crate::slurm::job::Request;
-use crate::slurm::plan::{Frame, Release};
+use crate::slurm::plan::Frame;
 use crate::slurm::reservations::Window;
-use crate::slurm::select::{Run, runs_of, size};
-
-type Runs = SmallVec<[Run; 16]>;
+use crate::slurm::runs::{Run, runs_of, size};
 
 /// When a running job ends, and its number. Nodes are released in this order.
 pub(super) type Holder = (Time, u32);
@@ -46,12 +44,15 @@ pub(super) struct HoleList<'a> {
     sorted: Vec<Hole>,
     read_until: Time,
     later: Vec<Hole>,
-    /// Indexes into `later` of those that are not yet sorted in.
-    later_by_time: BinaryHeap<Reverse<(Time, u32)>>,
-    /// How many running jobs have their holes.
+    /// The parts of `later` that are not yet sorted in. The holes of each are free from one time.
+    later_by_time: BinaryHeap<Reverse<(Time, u32, u32)>>,
+    /// How many running jobs have their holes, and when the next ends.
     released: usize,
+    next_release: Time,
     /// The nodes of all holes. It only grows, so holes can share parts of it.
     runs: Vec<Run>,
+    /// Where [`split`](Self::split) gathers what a hole keeps.
+    left: Vec<Run>,
 }
 
 impl<'a> HoleList<'a> {
@@ -61,12 +62,16 @@ impl<'a> HoleList<'a> {
             sorted: Vec::with_capacity(256),
             read_until: frame.now,
             later: Vec::with_capacity(256),
-            later_by_time: BinaryHeap::with_capacity(256),
+            later_by_time: BinaryHeap::with_capacity(32),
             released: 0,
+            next_release: frame.release_time(0),
             runs: Vec::with_capacity(1_024),
+            left: Vec::with_capacity(64),
         };
-        let idle = frame.idle.iter().flat_map(|run| frame.layout.by_class(run.clone()));
-        list.add_held((frame.now, IDLE), &mut idle.collect::<Runs>());
+        for run in &frame.idle {
+            list.runs.extend(frame.layout.by_class(run.clone()));
+        }
+        list.add_held((frame.now, IDLE), 0);
         list
     }
 
@@ -86,97 +91,125 @@ impl<'a> HoleList<'a> {
 
     /// Sorts in the holes of the next time at which there may be any, unless that is after `latest`.
     fn read_on(&mut self, latest: Time) -> Option<()> {
-        let release = self.frame.release(self.released).map(|release| release.time);
-        let later = self.later_by_time.peek().map(|Reverse((time, _))| *time);
-        let time = release.into_iter().chain(later).min().filter(|time| *time <= latest)?;
+        let later = self.later_by_time.peek().map_or(Time::NEVER, |Reverse((time, ..))| *time);
+        let time = self.next_release.min(later);
+        if time > latest || time == Time::NEVER {
+            return None;
+        }
         self.read_until = time;
-        while let Some(&Reverse((_, index))) = self.later_by_time.peek().filter(|it| it.0.0 == time)
+        while let Some(&Reverse((from, first, end))) = self.later_by_time.peek()
+            && from == time
         {
             self.later_by_time.pop();
-            self.sorted.push(std::mem::replace(&mut self.later[index as usize], Hole::NONE));
+            let holes = &mut self.later[first as usize..end as usize];
+            self.sorted.extend_from_slice(holes);
+            holes.iter_mut().for_each(|moved| moved.count = 0);
         }
-        while let Some(release) = self.frame.release(self.released).filter(|it| it.time == time) {
+        while self.next_release == time
+            && let Some((_, job)) = self.frame.running.nth(self.released)
+        {
             self.released += 1;
-            self.add_release(&release, self.released as u32);
+            self.next_release = self.frame.release_time(self.released);
+            self.add_release((time, self.released as u32), &job.placement);
         }
         Some(())
     }
 
     #[inline]
     pub(super) fn insert(&mut self, hole: Hole) {
-        if hole.from > self.read_until {
-            self.later_by_time.push(Reverse((hole.from, self.later.len() as u32)));
-            self.later.push(hole);
-        } else if self.sorted.last().is_none_or(|last| last.from <= hole.from) {
+        if hole.from == self.read_until {
             self.sorted.push(hole);
         } else {
-            let place = self.sorted.partition_point(|other| other.from <= hole.from);
-            self.sorted.insert(place, hole);
+            self.insert_all(hole.from, &[hole]);
         }
     }
 
-    fn add_release(&mut self, release: &Release, number: u32) {
-        let Frame { layout, nodes, .. } = self.frame;
-        let mut held = Runs::new();
-        for run in release.placement.slices().iter().map(|slice| &slice.nodes) {
-            if nodes.contains_all_in_range(run.start as usize..run.end as usize) {
-                held.extend(layout.by_class(run.clone()));
-            } else if nodes.contains_any_in_range(run.start as usize..run.end as usize) {
-                let working = filtered(std::slice::from_ref(run), nodes, true);
-                held.extend(working.into_iter().flat_map(|run| layout.by_class(run)));
+    /// Adds holes that are all free `from` one time.
+    pub(super) fn insert_all(&mut self, from: Time, holes: &[Hole]) {
+        if from > self.read_until {
+            let first = self.later.len() as u32;
+            self.later.extend_from_slice(holes);
+            self.later_by_time.push(Reverse((from, first, self.later.len() as u32)));
+        } else {
+            let place = self.sorted.partition_point(|other| other.from <= from);
+            let moved = place..self.sorted.len();
+            self.sorted.extend_from_slice(holes);
+            self.sorted.copy_within(moved, place + holes.len());
+            self.sorted[place..][..holes.len()].copy_from_slice(holes);
+        }
+    }
+
+    #[inline]
+    fn add_release(&mut self, holder: Holder, placement: &Placement) {
+        let Frame { layout, nodes, has_every_node, .. } = self.frame;
+        let first = self.runs.len();
+        for run in placement.slices().iter().map(|slice| slice.nodes.clone()) {
+            let range = run.start as usize..run.end as usize;
+            if *has_every_node || nodes.contains_all_in_range(range.clone()) {
+                layout.by_class(run).for_each(|run| self.runs.push(run));
+            } else if nodes.contains_any_in_range(range) {
+                let working = filtered(&[run], nodes, true);
+                self.runs.extend(working.into_iter().flat_map(|run| layout.by_class(run)));
             }
         }
-        self.add_held((release.time, number), &mut held);
+        self.add_held(holder, first);
     }
 
-    /// Adds the holes of the nodes that one job holds. No run has two classes.
-    fn add_held(&mut self, holder: Holder, runs: &mut [Run]) {
+    /// Adds the holes of the nodes that one job holds, which are the runs from `first` on. No run
+    /// has two classes.
+    #[inline]
+    fn add_held(&mut self, holder: Holder, mut first: usize) {
         let Frame { layout, now, windows, .. } = self.frame;
-        let class = |run: &Run| layout.class[run.start as usize];
-        runs.sort_unstable_by_key(class);
-        for alike in runs.chunk_by(|a, b| class(a) == class(b)) {
-            self.add_between(windows, holder, alike, *now);
+        let (class_of, end) = (|run: &Run| layout.class[run.start as usize], self.runs.len());
+        while let Some(class) = self.runs[first..end].first().map(class_of) {
+            let (mut count, mut others) = (0, first);
+            for index in first..end {
+                let run = &self.runs[index];
+                if class_of(run) == class {
+                    count += run.end - run.start;
+                    self.runs.swap(index, others);
+                    others += 1;
+                }
+            }
+            let (runs, from, until) = ((first as u32, others as u32), holder.0, Time::NEVER);
+            let hole = Hole { opens: *now, from, until, holder, class, count, runs };
+            if windows.is_empty() {
+                self.insert(hole);
+            } else {
+                self.add_between(windows, hole);
+            }
+            first = others;
         }
     }
 
-    /// Adds the holes that `windows` leave of these nodes from `opens` on.
-    fn add_between(
-        &mut self,
-        mut windows: &[Window],
-        holder: Holder,
-        runs: &[Run],
-        mut opens: Time,
-    ) {
-        let (class, count) = (self.frame.layout.class[runs[0].start as usize], size(runs));
-        let stored = self.store(runs);
-        let add = |list: &mut Self, opens: Time, until: Time| {
-            if opens < until {
-                let from = opens.max(holder.0);
-                list.insert(Hole { opens, from, until, holder, class, count, runs: stored });
-            }
-        };
+    /// Adds what `windows` leave of an endless hole.
+    fn add_between(&mut self, mut windows: &[Window], mut hole: Hole) {
         while let [window, later @ ..] = windows {
-            match count_in(runs, window.nodes) {
+            match count_in(self.nodes_of(&hole), window.nodes) {
                 0 => {}
-                all if all == count => {
-                    add(self, opens, window.from);
-                    opens = opens.max(window.until);
+                all if all == hole.count => {
+                    if hole.opens < window.from {
+                        self.insert(Hole { until: window.from, ..hole });
+                    }
+                    hole.opens = hole.opens.max(window.until);
+                    hole.from = hole.from.max(window.until);
                 }
                 _ => {
-                    self.add_between(windows, holder, &filtered(runs, window.nodes, true), opens);
-                    self.add_between(later, holder, &filtered(runs, window.nodes, false), opens);
+                    for (is_within, windows) in [(true, windows), (false, later)] {
+                        let part = filtered(self.nodes_of(&hole), window.nodes, is_within);
+                        let first = self.runs.len() as u32;
+                        self.runs.extend_from_slice(&part);
+                        let runs = (first, self.runs.len() as u32);
+                        self.add_between(windows, Hole { count: size(&part), runs, ..hole });
+                    }
                     return;
                 }
             }
             windows = later;
         }
-        add(self, opens, Time::NEVER);
-    }
-
-    fn store(&mut self, runs: &[Run]) -> (u32, u32) {
-        let first = self.runs.len() as u32;
-        self.runs.extend_from_slice(runs);
-        (first, self.runs.len() as u32)
+        if hole.opens < hole.until {
+            self.insert(hole);
+        }
     }
 
     #[inline]
@@ -202,40 +235,35 @@ impl<'a> HoleList<'a> {
         }
     }
 
-    /// Takes those of the `chosen` nodes that a hole has out of it, as a hole of their own.
-    #[inline]
-    pub(super) fn split_off(&mut self, index: usize, chosen: &[Run]) -> Option<Hole> {
-        let taken;
-        (self.sorted[index], taken) = self.split(self.sorted[index], chosen)?;
-        Some(taken)
-    }
-
     /// A hole without the `chosen` nodes, and with only those. `None` if it has none of them.
-    fn split(&mut self, hole: Hole, chosen: &[Run]) -> Option<(Hole, Hole)> {
-        let from = |start: u32| &chosen[chosen.partition_point(|chosen| chosen.end <= start)..];
-        let is_taken = |run: &Run| {
-            from(run.start).first().is_some_and(|it| it.start <= run.start && run.end <= it.end)
-        };
-        if self.nodes_of(&hole).iter().all(is_taken) {
-            return (hole.count > 0)
-                .then_some((Hole { count: 0, runs: (0, 0), until: hole.opens, ..hole }, hole));
-        }
-        let (mut taken, mut left) = (Runs::new(), Runs::new());
-        for &Run { mut start, end } in self.nodes_of(&hole) {
-            for chosen in from(start).iter().take_while(|chosen| chosen.start < end) {
+    #[inline]
+    pub(super) fn split(&mut self, hole: &Hole, chosen: &[Run]) -> Option<(Hole, Hole)> {
+        let (first, mut count) = (self.runs.len(), 0);
+        self.left.clear();
+        for index in hole.runs.0..hole.runs.1 {
+            let Run { mut start, end } = self.runs[index as usize];
+            let ahead = &chosen[chosen.partition_point(|chosen| chosen.end <= start)..];
+            for chosen in ahead.iter().take_while(|chosen| chosen.start < end) {
                 if start < chosen.start {
-                    left.push(start..chosen.start);
+                    self.left.push(start..chosen.start);
                 }
-                taken.push(start.max(chosen.start)..end.min(chosen.end));
-                start = chosen.end;
+                let taken = start.max(chosen.start)..end.min(chosen.end);
+                (start, count) = (chosen.end, count + taken.end - taken.start);
+                self.runs.push(taken);
             }
             if start < end {
-                left.push(start..end);
+                self.left.push(start..end);
             }
         }
-        let count = Some(size(&taken)).filter(|count| *count > 0)?;
-        let left = Hole { count: hole.count - count, runs: self.store(&left), ..hole };
-        Some((left, Hole { count, runs: self.store(&taken), ..hole }))
+        if count == hole.count || count == 0 {
+            self.runs.truncate(first);
+            return (count > 0).then(|| (hole.emptied(), *hole));
+        }
+        let middle = self.runs.len() as u32;
+        self.runs.extend_from_slice(&self.left);
+        let left =
+            Hole { count: hole.count - count, runs: (middle, self.runs.len() as u32), ..*hole };
+        Some((left, Hole { count, runs: (first as u32, middle), ..*hole }))
     }
 
     /// Gives idle nodes to a job that starts now, in their later holes too.
@@ -243,8 +271,9 @@ impl<'a> HoleList<'a> {
         let (mut sorted, mut later) =
             (std::mem::take(&mut self.sorted), std::mem::take(&mut self.later));
         let mut occupied = SmallVec::<[Hole; 8]>::new();
-        for hole in sorted.iter_mut().chain(&mut later).filter(|hole| hole.holder.1 == IDLE) {
-            if let Some((left, taken)) = self.split(*hole, nodes) {
+        let is_idle = |hole: &&mut Hole| hole.holder.1 == IDLE && hole.count > 0;
+        for hole in sorted.iter_mut().chain(&mut later).filter(is_idle) {
+            if let Some((left, taken)) = self.split(hole, nodes) {
                 *hole = left;
                 occupied.push(Hole { holder, from: taken.opens.max(holder.0), ..taken });
             }
@@ -255,16 +284,11 @@ impl<'a> HoleList<'a> {
 }
 
 impl Hole {
-    /// What is left in the place of one that has moved.
-    const NONE: Self = Self {
-        opens: Time::NEVER,
-        from: Time::NEVER,
-        until: Time::NEVER,
-        holder: (Time::NEVER, u32::MAX),
-        class: 0,
-        count: 0,
-        runs: (0, 0),
-    };
+    /// What is left in its place when all its nodes are taken.
+    #[inline]
+    pub(super) fn emptied(&self) -> Self {
+        Self { count: 0, runs: (0, 0), until: self.opens, ..*self }
+    }
 }
 
 impl<I: SliceIndex<[Hole]>> Index<I> for HoleList<'_> {
