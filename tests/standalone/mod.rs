@@ -14,6 +14,7 @@ mod dumps;
 pub(crate) mod extender;
 mod fitted;
 mod generate;
+mod interrupted;
 mod limits;
 mod names;
 mod page;
