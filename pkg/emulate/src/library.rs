@@ -29,7 +29,8 @@ pub(crate) fn install(
     if has_nvidia && settings.nvml.is_none() {
         tracing::warn!(
             "NVIDIA nodes have nvidia-smi but no NVML: put libnvidia_ml.so beside kwatt, or name it \
-             in SIM_NVML_LIBRARY"
+             in SIM_NVML_LIBRARY. It is in kwatt's archive, and `cargo build --release --package \
+             kwatt-nvml` makes it in a checkout"
         );
     }
     Ok(())

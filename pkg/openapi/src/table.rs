@@ -68,7 +68,8 @@ impl Table {
     ) -> Router {
         let serving = |line: Bytes| {
             let handler = move || async { Json::<Map<String, Value>>::written(line) };
-            Self::default().route("/openapi.json", get("getOpenApi", "This document", handler))
+            Self::default()
+                .route("/openapi.json", get("getOpenApi", "All routes, as OpenAPI", handler))
         };
         let mut operations = self.operations;
         operations.extend(serving(Bytes::new()).described(describe).operations);

@@ -42,8 +42,12 @@ fn of_nodes(with: &Layers) -> Routes {
         )
         .refuses(409, "The node is emulated: its limits come from its files and tools.");
     let otlp = get("getOtlpTelemetry", "A node's readings as OTLP", telemetry::otlp);
-    let any_format = get("getTelemetry", "The same, or the older format", telemetry::in_any_format)
-        .refuses(400, "The format is unknown.");
+    let any_format = get(
+        "getTelemetry",
+        "A node's readings as OTLP, or in the older format",
+        telemetry::in_any_format,
+    )
+    .refuses(400, "The format is unknown.");
     let state = get("getState", "All of a node's state", telemetry::state);
     Routes::default()
         .route("/control/{*node}", of_node("control", with.guard(control)))
@@ -145,13 +149,13 @@ fn of_emulated_nodes(with: &Layers) -> Routes {
         with.bare_counter(label, endpoint.wrapped(|route| route.fallback(nodes::wrong_method)))
     };
     let load = get("getLoad", "The load of an emulated node", load::get);
-    let set_load = put("setLoad", "Sets it", load::set)
-        .or(post("postLoad", "Sets it, as PUT does", load::set))
+    let set_load = put("setLoad", "Sets the load of an emulated node", load::set)
+        .or(post("postLoad", "Sets that load, as PUT does", load::set))
         .or(delete("resetLoad", "Goes back to the spec's load", load::reset));
     let faults = get("getFaults", "The faults of an emulated node", faults::list);
-    let set_faults = post("injectFault", "Adds one", faults::inject)
+    let set_faults = post("injectFault", "Begins a fault", faults::inject)
         .refuses(400, "The node has no device that can fail in this way.")
-        .or(delete("clearFaults", "Clears them all", faults::clear));
+        .or(delete("clearFaults", "Ends all faults of a node", faults::clear));
     Routes::default()
         .route("/sim/v1/nodes/{node}/load", of_node("nodes_load", load, set_load))
         .route("/sim/v1/nodes/{node}/faults", of_node("nodes_faults", faults, set_faults))
