@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use crate::CommandError;
 
-/// An order for each node of the largest cluster is far shorter.
-const LONGEST_LINE: u64 = 64 << 20;
+/// Room for an order to each of 300,000 nodes. Parsed, a line may take 70 times its length.
+pub(crate) const LONGEST_LINE: usize = 16 << 20;
 /// How long a process that has closed its stdout may take to end.
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 
@@ -40,7 +40,8 @@ impl Child {
                 let mut stdout = BufReader::new(stdout);
                 loop {
                     let mut line = Vec::new();
-                    let length = stdout.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
+                    let mut limited = stdout.by_ref().take(LONGEST_LINE as u64 + 1);
+                    let length = limited.read_until(b'\n', &mut line);
                     if !matches!(length, Ok(1..)) || received.send(line).is_err() {
                         break;
                     }

@@ -3,6 +3,8 @@
 //! This crate only translates. What an order does, and whether it can, is the engine's matter.
 
 mod child;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod messages;
 mod names;
 mod replies;
@@ -18,7 +20,7 @@ use kwatt_physics::Host;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use child::Child;
+use child::{Child, LONGEST_LINE};
 use messages::EventKind;
 use names::Names;
 use replies::{Greeting, Reply};
@@ -109,14 +111,22 @@ fn ask<R: DeserializeOwned, T>(
     interpret: impl FnOnce(R) -> Result<T, String>,
 ) -> Result<T, CommandError> {
     child.send(message);
-    let line = child.receive()?;
-    let reply =
-        serde_json::from_slice(&line).map_err(|error| match line.trim_ascii_start().first() {
-            Some(b'{') => error.to_string(),
-            _ => "expected a JSON object; anything else belongs on stderr".into(),
-        });
+    read(&child.receive()?, interpret)
+}
+
+fn read<R: DeserializeOwned, T>(
+    line: &[u8],
+    interpret: impl FnOnce(R) -> Result<T, String>,
+) -> Result<T, CommandError> {
+    let reply = match line.trim_ascii_start().first() {
+        _ if line.len() > LONGEST_LINE => {
+            Err(format!("the line is over the limit of {} MiB", LONGEST_LINE >> 20))
+        }
+        Some(b'{') => serde_json::from_slice(line).map_err(|error| error.to_string()),
+        _ => Err("expected a JSON object; anything else belongs on stderr".into()),
+    };
     reply.and_then(interpret).map_err(|problem| CommandError::Garbled {
-        line: excerpt(String::from_utf8_lossy(&line).trim()),
+        line: excerpt(String::from_utf8_lossy(line).trim()),
         problem,
     })
 }

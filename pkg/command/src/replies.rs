@@ -1,9 +1,9 @@
 //! What a command answers. An unknown key is an error, so that a typing mistake does not pass.
 
 use kwatt_engine::{Cap, Caps, Order};
-use kwatt_model::{NodeId, Span, Text, Time};
+use kwatt_formats::excerpt;
+use kwatt_model::{BadValue, NodeId, Span, Text, Time};
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::PROTOCOL;
 use crate::messages::EventKind;
@@ -43,15 +43,24 @@ enum Written {
     Reject { job: Text },
     SwitchOff { nodes: Vec<NodeId> },
     SwitchOn { nodes: Vec<NodeId> },
-    Cap { nodes: Vec<NodeId>, cpu: Option<Value>, gpu: Option<Value> },
+    Cap { nodes: Vec<NodeId>, cpu: Option<WrittenCap>, gpu: Option<WrittenCap> },
     SetPstate { nodes: Vec<NodeId>, pstate: u32 },
     SetTimer { name: Text, at: Option<f64>, after: Option<f64> },
     ClearTimer { name: Text },
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a cap is neither watts nor text such as \"70%\"")]
+enum WrittenCap {
+    Watts(f64),
+    Text(String),
+}
+
 impl Reply {
     pub(crate) fn into_orders(self, now: Time, names: &Names) -> Result<Vec<Order>, String> {
-        let key = |job: &str| names.key(job).ok_or_else(|| format!("no job {job:?} waits or runs"));
+        let key = |job: &str| {
+            names.key(job).ok_or_else(|| format!("no job {} waits or runs", excerpt(job)))
+        };
         let mut orders = Vec::new();
         for written in self.orders {
             match written {
@@ -77,8 +86,12 @@ impl Reply {
                         (None, Some(after)) => Span::try_from_secs(after).map(|after| now + after),
                         _ => None,
                     };
-                    let problem =
-                        || format!("timer {name:?} needs seconds from 0 on in either at or after");
+                    let problem = || {
+                        format!(
+                            "timer {} needs seconds from 0 on in either at or after",
+                            excerpt(&name)
+                        )
+                    };
                     orders.push(Order::SetTimer(name.clone(), time.ok_or_else(problem)?));
                 }
                 Written::ClearTimer { name } => orders.push(Order::ClearTimer(name)),
@@ -88,9 +101,11 @@ impl Reply {
     }
 }
 
-fn cap(written: Value) -> Result<Cap, String> {
-    let text = written.as_str().map_or_else(|| written.to_string(), String::from);
-    text.parse().map_err(|bad: kwatt_model::BadValue| {
-        format!("a cap is {written}, expected {}", bad.expected)
-    })
+fn cap(written: WrittenCap) -> Result<Cap, String> {
+    let text = match written {
+        WrittenCap::Watts(watts) => watts.to_string(),
+        WrittenCap::Text(text) => text,
+    };
+    let refuse = |bad: BadValue| format!("a cap is {}, expected {}", excerpt(&text), bad.expected);
+    text.parse().map_err(refuse)
 }

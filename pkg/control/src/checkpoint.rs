@@ -3,7 +3,7 @@
 //! A run follows from its inputs alone, so the saved state is only a short cut. Whenever it cannot
 //! be used, the run is played again from its start, with the same results.
 
-mod file;
+pub(crate) mod file;
 mod fingerprint;
 
 use std::fs::{self, File};

@@ -12,7 +12,7 @@ use crate::Interrupts;
 use command::{Command, HELP};
 use prompt::{Prompt, Question};
 pub(crate) use scene::Scene;
-use tree::Place;
+pub(crate) use tree::Place;
 
 #[derive(Debug)]
 pub(crate) struct Inspector {
@@ -41,36 +41,44 @@ impl Inspector {
                 partitions: scene.partitions().into_iter().map(printable).collect(),
             };
             let line = self.prompt.ask(question, interrupts)?;
-            let answer = match Command::parse(&line) {
-                Ok(Command::Resume) => return None,
-                Ok(Command::Step(_)) if scene.is_over => Err("the run is over; try resume".into()),
-                Ok(Command::Step(steps)) => {
+            match follow(&line, scene, &mut self.place) {
+                Ok(Reaction::Resume) => return None,
+                Ok(Reaction::Step(steps)) => {
                     self.is_stepping = true;
                     return Some(steps);
                 }
-                Ok(Command::Nothing) => continue,
-                Ok(Command::Help) => Ok(HELP.into()),
-                Ok(Command::Where) => Ok(format!("{}\n", self.place)),
-                Ok(Command::Stats) => Ok(scene.stats()),
-                Ok(Command::List(path)) => {
-                    self.place.follow(scene, path).map(|(_, item)| item.list(scene))
-                }
-                Ok(Command::Print(path)) => {
-                    self.place.follow(scene, path).map(|(_, item)| item.print(scene))
-                }
-                Ok(Command::Enter(path)) => self.place.follow(scene, path).map(|(place, _)| {
-                    self.place = place;
-                    String::new()
-                }),
-                Ok(Command::WaitHistory { count, partition }) => {
-                    scene.wait_history(count, partition)
-                }
-                Ok(Command::LastSkip(partition)) => scene.last_skip(partition),
-                Err(complaint) => Err(complaint),
-            };
-            say(&answer.unwrap_or_else(|complaint| complaint + "\n"));
+                Ok(Reaction::Say(answer)) => say(&answer),
+                Err(complaint) => say(&(complaint + "\n")),
+            }
         }
     }
+}
+
+pub(crate) enum Reaction {
+    Resume,
+    Step(u64),
+    Say(String),
+}
+
+/// Carries out a line that was typed at `place`. An error is the complaint.
+pub(crate) fn follow(line: &str, scene: &Scene<'_>, place: &mut Place) -> Result<Reaction, String> {
+    Ok(Reaction::Say(match Command::parse(line)? {
+        Command::Resume => return Ok(Reaction::Resume),
+        Command::Step(_) if scene.is_over => return Err("the run is over; try resume".into()),
+        Command::Step(steps) => return Ok(Reaction::Step(steps)),
+        Command::Nothing => String::new(),
+        Command::Help => HELP.into(),
+        Command::Where => format!("{place}\n"),
+        Command::Stats => scene.stats(),
+        Command::List(path) => place.follow(scene, path)?.1.list(scene),
+        Command::Print(path) => place.follow(scene, path)?.1.print(scene),
+        Command::Enter(path) => {
+            *place = place.follow(scene, path)?.0;
+            String::new()
+        }
+        Command::WaitHistory { count, partition } => scene.wait_history(count, partition)?,
+        Command::LastSkip(partition) => scene.last_skip(partition)?,
+    }))
 }
 
 fn say(text: &str) {

@@ -6,6 +6,8 @@
 
 mod checkpoint;
 mod driver;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod inspector;
 mod lockstep;
 mod signals;

@@ -1,9 +1,10 @@
 //! Lets another simulator follow the run second by second, and holds the run back for it.
 
 mod endpoint;
-mod protocol;
+pub(crate) mod protocol;
 mod socket;
 mod window;
+pub(crate) mod zmtp;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -119,7 +120,7 @@ impl Server {
     /// Answers END.
     pub(crate) fn confirm_end(mut self) {
         if let Some(client) = self.ender.take() {
-            self.socket.send(client, &Reply::Ended { ok: true });
+            client.send(&Reply::Ended { ok: true });
         }
     }
 
@@ -160,19 +161,19 @@ impl Server {
                     },
                     Err(cause) => Reply::Error { error: cause.to_string() },
                 };
-                self.socket.send(client, &reply);
+                client.send(&reply);
             }
             Ok(Request::Health) => {
                 let (latest_t, last_acked_t) = (self.latest, self.acknowledged);
                 let reply = Reply::Health { latest_t, last_acked_t, closed: self.is_closed };
-                self.socket.send(client, &reply);
+                client.send(&reply);
             }
             Ok(Request::Get(t)) => self.get(client, t),
             Ok(Request::End) => {
                 self.refuse_waiting("another client has ended the run");
                 self.ender = Some(client);
             }
-            Err(error) => self.socket.send(client, &Reply::Error { error }),
+            Err(error) => client.send(&Reply::Error { error }),
         }
         true
     }
@@ -193,14 +194,14 @@ impl Server {
             self.waiting.push(client);
             return self.answer_waiting();
         };
-        self.socket.send(client, &Reply::Error { error });
+        client.send(&Reply::Error { error });
     }
 
     fn answer_waiting(&mut self) {
         let t = self.acknowledged;
         if let Some(Second { running, power }) = self.window.get(t) {
             let reply = Reply::Second { t, running_ids: running, power_w: power.0 };
-            self.waiting.drain(..).for_each(|client| self.socket.send(client, &reply));
+            self.waiting.drain(..).for_each(|client| client.send(&reply));
         } else if self.is_closed && !self.waiting.is_empty() {
             self.refuse_waiting(&past_the_end(t, self.latest));
         }
@@ -208,7 +209,7 @@ impl Server {
 
     fn refuse_waiting(&mut self, why: &str) {
         let reply = Reply::Error { error: why.into() };
-        self.waiting.drain(..).for_each(|client| self.socket.send(client, &reply));
+        self.waiting.drain(..).for_each(|client| client.send(&reply));
     }
 }
 

@@ -7,6 +7,8 @@
 //! This crate has no placement policy of its own, and never talks to an API server.
 
 mod client;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod server;
 mod wire;
 

@@ -29,7 +29,7 @@ const CLOSED: &str = "node(s) were eco or draining, and closed to performance po
 pub fn routes(site: Handle) -> Table {
     let verb = |endpoint: Endpoint<_>| {
         endpoint
-            .refuses(400, "The body lacks a valid Pod, or has neither Nodes nor their names.")
+            .refuses(400, "The body lacks a valid Pod or the nodes, or has too many values.")
             .refuses(413, "The body is over 64 MiB.")
             .refuses(503, "Nodes and pods have not been listed yet.")
             .wrapped(|route| route.layer(DefaultBodyLimit::max(wire::LARGEST_BODY)))

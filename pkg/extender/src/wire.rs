@@ -14,6 +14,9 @@ use serde_json::value::RawValue;
 
 /// Enough for 5,000 full Node objects of 13 kB.
 pub(crate) const LARGEST_BODY: usize = 64 << 20;
+/// A value of two bytes takes tens when parsed, and kilobytes as part of a Pod.
+const MOST_VALUES: usize = 4_000_000;
+const MOST_VALUES_IN_POD: usize = 50_000;
 
 /// What is wrong with a message.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -93,12 +96,14 @@ pub(crate) struct HostPriority {
 
 impl<'a> Args<'a> {
     pub(crate) fn read(body: &'a [u8]) -> Result<Self, Malformed> {
-        let fields: Fields = parse("the body", body, "a JSON object")?;
+        let fields: Fields = parse_body(body, "a JSON object")?;
         let nodes = Nodes::of(&fields)?;
         if nodes.objects.is_none() && nodes.names.is_none() {
             return Err(Malformed("Nodes and NodeNames are both missing, expected one".into()));
         }
-        Ok(Self { pod: fields.required("Pod", "a Pod")?, nodes })
+        let pod: &RawValue = fields.required("Pod", "a Pod")?;
+        limit_values("Pod", pod.get().as_bytes(), MOST_VALUES_IN_POD)?;
+        Ok(Self { pod, nodes })
     }
 }
 
@@ -129,7 +134,7 @@ impl<'a> NodeList<'a> {
 
 impl<'a> Filtered<'a> {
     pub(crate) fn read(body: &'a [u8]) -> Result<Self, Malformed> {
-        let fields: Fields = parse("the body", body, "a JSON object")?;
+        let fields: Fields = parse_body(body, "a JSON object")?;
         // kube-scheduler would ignore it, and silently leave the pod no node.
         if fields.get("node_names").is_some() {
             return Err(Malformed("a key is node_names, expected NodeNames".into()));
@@ -147,8 +152,9 @@ impl<'a> Filtered<'a> {
 
 impl HostPriority {
     pub(crate) fn read_list(body: &[u8]) -> Result<Vec<Self>, Malformed> {
-        let entries: Option<Vec<Fields>> = parse("the body", body, "a list of Host and Score")?;
-        let read = |entry: &Fields| {
+        let entries: Option<Vec<&RawValue>> = parse_body(body, "a list of Host and Score")?;
+        let read = |entry: &&RawValue| {
+            let entry: Fields = parse("an entry", entry.get().as_bytes(), "a Host and a Score")?;
             Ok(Self {
                 host: entry.required("Host", "a node's name")?,
                 score: entry.optional("Score", "an integer")?.unwrap_or(0),
@@ -179,6 +185,25 @@ impl<'a> Fields<'a> {
     fn required<T: Deserialize<'a>>(&self, key: &str, expected: &str) -> Result<T, Malformed> {
         let missing = || Malformed(format!("{key} is missing, expected {expected}"));
         self.optional(key, expected)?.ok_or_else(missing)
+    }
+}
+
+fn parse_body<'a, T: Deserialize<'a>>(body: &'a [u8], expected: &str) -> Result<T, Malformed> {
+    limit_values("the body", body, MOST_VALUES)?;
+    parse("the body", body, expected)
+}
+
+/// Counts by the punctuation outside strings, which takes no memory.
+fn limit_values(what: &str, json: &[u8], most: usize) -> Result<(), Malformed> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let begins_value = |byte: &&u8| {
+        is_quoted ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !is_quoted && b",[{".contains(byte)
+    };
+    match json.len() > most && json.iter().filter(begins_value).nth(most).is_some() {
+        true => Err(Malformed(format!("{what} has over {most} values, which is the limit"))),
+        false => Ok(()),
     }
 }
 

@@ -6,6 +6,8 @@
 mod amd_smi;
 mod amdgpu;
 mod console;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod installed;
 mod nvidia;
 mod rocm;

@@ -1,5 +1,7 @@
 //! A run that is paused and looked into.
 
+use std::fs::File;
+
 use super::{RUNS, busy_desk, lockstep};
 use crate::harness::python;
 use crate::standalone::{Desk, files_in, text};
@@ -52,6 +54,17 @@ fn a_wrong_command_is_answered_and_the_run_stays_paused() {
     ] {
         assert!(answers.contains(complaint), "{answers}");
     }
+}
+
+#[test]
+fn no_part_of_a_line_that_is_too_long_is_a_command() {
+    let desk = Desk::new();
+    desk.write("typed", &format!("{}dance", " ".repeat(1 << 16)));
+    let mut command = desk.command("run log.swf --inspect --out out");
+    let output = command.stdin(File::open(desk.path("typed")).unwrap()).output().unwrap();
+    let said = text(&output.stderr);
+    assert!(output.status.success() && !said.contains("dance"), "{said}");
+    assert!(said.contains("a line is longer than 65536 bytes"), "{said}");
 }
 
 #[test]

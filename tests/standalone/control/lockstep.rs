@@ -109,6 +109,18 @@ fn the_server_outlives_bad_requests_and_clients_that_vanish() {
 for frames in [b""], [b"\xff"], [b"[]"], [b'{"op": "GET", "t": "soon"}'], [b"{}", b"{}"]:
     client.send_multipart(frames)
     assert list(client.recv_json()) == ["error"], frames
+for frames, why in ([b" " * 5_000_000], "longer than 65536"), ([b"x"] * 500, "over 64 frames"):
+    client.send_multipart(frames)
+    assert why in client.recv_json()["error"]
+dealer = zmq.Context.instance().socket(zmq.DEALER)
+dealer.heartbeat_ivl, dealer.heartbeat_timeout = 10, PATIENCE_MS
+dealer.rcvtimeo, dealer.linger = PATIENCE_MS, 0
+dealer.connect(endpoint)
+time.sleep(0.05)
+for envelope in [], [b"7" * 300, b""]:
+    dealer.send_multipart([*envelope, b'{"op": "INIT"}'])
+    *returned, reply = dealer.recv_multipart()
+    assert returned == envelope and b"init_time" in reply
 hasty = connect(endpoint)
 ask(hasty, op="INIT")
 hasty.send_json({"op": "GET", "t": 5000})

@@ -26,23 +26,23 @@ const OPENING: u64 = 32;
 
 /// Which run a checkpoint belongs to, and how far that had got.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Header {
+pub(crate) struct Header {
     /// The program that can read the state.
     pub(super) build: String,
     pub(super) steps: u64,
-    pub(super) fingerprint: Fingerprint,
+    pub(crate) fingerprint: Fingerprint,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Checkpoint {
-    pub(super) header: Header,
+pub(crate) struct Checkpoint {
+    pub(crate) header: Header,
     pub(super) state: Vec<u8>,
 }
 
 impl Checkpoint {
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
         let body = [&serde_json::to_vec(&self.header)?, &b"\n"[..], &self.state].concat();
-        Ok([format!("{FAMILY}{VERSION}\n{}\n", checksum_line(&body)).as_bytes(), &body].concat())
+        Ok(sealed(&body))
     }
 
     pub(super) fn read(path: &Path) -> Result<Self, Refusal> {
@@ -58,7 +58,7 @@ impl Checkpoint {
         Self::decode(&bytes)
     }
 
-    fn decode(bytes: &[u8]) -> Result<Self, Refusal> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Refusal> {
         let (checksum, body) = split_line(after_version(bytes)?)?;
         if checksum != checksum_line(body).as_bytes() {
             return Err(Refusal::Damaged);
@@ -67,6 +67,11 @@ impl Checkpoint {
         let header = serde_json::from_slice(header).map_err(|_| Refusal::Damaged)?;
         Ok(Self { header, state: state.to_vec() })
     }
+}
+
+/// `body` after the version and its checksum.
+pub(crate) fn sealed(body: &[u8]) -> Vec<u8> {
+    [format!("{FAMILY}{VERSION}\n{}\n", checksum_line(body)).as_bytes(), body].concat()
 }
 
 fn checksum_line(body: &[u8]) -> String {

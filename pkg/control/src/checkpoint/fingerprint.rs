@@ -73,7 +73,7 @@ impl Fingerprint {
     }
 
     /// In words, how the run that was `saved` differs from this one.
-    pub(super) fn differences(&self, saved: &Self, is_same_build: bool) -> Vec<String> {
+    pub(crate) fn differences(&self, saved: &Self, is_same_build: bool) -> Vec<String> {
         let mut found = Vec::new();
         for (whole, items, here, there) in [
             ("trace", "jobs", &self.trace, &saved.trace),

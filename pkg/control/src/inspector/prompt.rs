@@ -12,10 +12,10 @@ use rustyline::error::ReadlineError;
 use rustyline::history::DefaultHistory;
 use rustyline::{Behavior, CompletionType, Config, Context, Editor};
 
-use super::command;
+use super::{command, say};
 use crate::signals::{ATTENTION_SPAN, Interrupts, is_on_terminal};
 
-const LONGEST_LINE: u64 = 1 << 16;
+const LONGEST_LINE: usize = 1 << 16;
 
 /// What to show before a line, and what Tab may complete in it.
 #[derive(Debug, Default)]
@@ -86,11 +86,16 @@ fn editor() -> rustyline::Result<Editor<Question, DefaultHistory>> {
     Editor::with_config(config.build())
 }
 
+/// A line that is too long ends the input, since its rest may never end, and is no command.
 fn piped_line() -> rustyline::Result<String> {
-    let mut line = String::new();
-    match io::stdin().lock().take(LONGEST_LINE).read_line(&mut line)? {
+    let mut line = Vec::new();
+    match io::stdin().lock().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line)? {
         0 => Err(ReadlineError::Eof),
-        _ => Ok(line),
+        1..=LONGEST_LINE => Ok(String::from_utf8_lossy(&line).into_owned()),
+        _ => {
+            say(&format!("a line is longer than {LONGEST_LINE} bytes; reading no more commands\n"));
+            Err(ReadlineError::Eof)
+        }
     }
 }
 

@@ -136,7 +136,7 @@ impl<'a> Item<'a> {
 
 /// The way from the root to an item: the index and the name of each child that is taken.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Place(Vec<(usize, String)>);
+pub(crate) struct Place(Vec<(usize, String)>);
 
 impl Place {
     /// The item here. If it has gone, as a job does that ends, this moves up to what is left.

@@ -1,6 +1,6 @@
 //! Where the server listens.
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::{fmt, fs, io};
 
 use kwatt_model::BadValue;
-use zeromq::Listener;
+use socket2::Socket;
 
 /// A ZeroMQ address.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,8 +45,17 @@ impl fmt::Display for Endpoint {
     }
 }
 
+impl From<SocketAddr> for Endpoint {
+    fn from(address: SocketAddr) -> Self {
+        match address {
+            SocketAddr::V4(it) => Self::Tcp(it.ip().to_string(), it.port()),
+            SocketAddr::V6(it) => Self::Tcp(format!("[{}]", it.ip()), it.port()),
+        }
+    }
+}
+
 impl Endpoint {
-    pub(super) fn listen(&self) -> io::Result<Listener> {
+    pub(super) fn listen(&self) -> io::Result<Socket> {
         match self {
             Self::Ipc(path) => {
                 remove_stale_socket(path)?;

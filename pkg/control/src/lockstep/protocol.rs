@@ -4,11 +4,8 @@ use kwatt_model::Text;
 use serde::Serialize;
 use serde_json::Value;
 
-/// Far more than any request needs.
-const LONGEST_REQUEST: usize = 1 << 16;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Request {
+pub(crate) enum Request {
     Init,
     Health,
     Get(i64),
@@ -17,10 +14,7 @@ pub(super) enum Request {
 
 impl Request {
     /// An error is the text of the reply.
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        if bytes.len() > LONGEST_REQUEST {
-            return Err(format!("the request is longer than {LONGEST_REQUEST} bytes"));
-        }
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         let request: Value = serde_json::from_slice(bytes)
             .map_err(|cause| format!("the request is not JSON: {cause}"))?;
         let bad = |field: &str, expected: &str| match request.get(field) {
@@ -64,7 +58,6 @@ mod tests {
         for (request, complaint) in [
             ("", "not JSON"),
             (&"[".repeat(10_000), "not JSON"),
-            (&" ".repeat(100_000), "longer than"),
             (r#"["GET", 1]"#, "has no op"),
             (r#"{"op": "get"}"#, r#"op is "get", expected INIT"#),
             (r#"{"op": "GET"}"#, "has no t"),

@@ -1,68 +1,127 @@
-//! The ZeroMQ socket, behind calls that block.
-//!
-//! It is a ROUTER, which a REQ client cannot tell from a REP. A REP would answer nobody else while
-//! one client waits for the run, and that client may be gone.
+//! The listening socket and its connections, behind calls that block. Each connection has a thread.
 
-use std::io;
+use std::io::{self, BufReader, Write};
+use std::net::Shutdown;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
+use std::{fs, thread};
 
-use tokio::runtime::{Builder, Runtime};
-use tokio::time::timeout;
-use zeromq::{RouterSocket, Socket as _, SocketRecv, SocketSend, ZmqMessage};
+use socket2::Socket as Stream;
 
 use super::Endpoint;
 use super::protocol::{Reply, Request};
+use super::zmtp::{self, Incoming};
 
-/// How long the last replies get to leave. The socket cannot tell when they have.
-const LINGER: Duration = Duration::from_millis(100);
+const MOST_CONNECTIONS: usize = 256;
+/// How long a client may take to greet, or to make room for a reply.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+type Call = (Client, Result<Request, String>);
 
 /// The way back to the sender of a request.
 #[derive(Debug)]
-pub(super) struct Client(ZmqMessage);
+pub(super) struct Client {
+    connection: Weak<Connection>,
+    envelope: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Connection {
+    stream: Stream,
+    /// Keeps the answer to a heartbeat out of a reply.
+    writing: Mutex<()>,
+}
 
 pub(super) struct Socket {
-    router: RouterSocket,
-    runtime: Runtime,
+    listener: Arc<Stream>,
+    calls: Receiver<Call>,
     /// With the port that was chosen.
-    pub(super) address: String,
+    pub(super) address: Endpoint,
 }
 
 impl Socket {
     pub(super) fn bind(endpoint: &Endpoint) -> io::Result<Self> {
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let mut router = RouterSocket::new();
-        let bound = runtime.block_on(router.bind_listener(endpoint.listen()?));
-        Ok(Self { address: bound.map_err(io::Error::other)?.to_string(), router, runtime })
+        let listener = Arc::new(endpoint.listen()?);
+        let address = listener.local_addr()?.as_socket().map_or(endpoint.clone(), Endpoint::from);
+        let (caller, calls) = mpsc::sync_channel(MOST_CONNECTIONS);
+        let watched = Arc::downgrade(&listener);
+        thread::Builder::new().name("lockstep".into()).spawn(move || accept(&watched, &caller))?;
+        Ok(Self { listener, calls, address })
     }
 
     /// The next request, if one comes within `patience`.
-    pub(super) fn receive(
-        &mut self,
-        patience: Duration,
-    ) -> Option<(Client, Result<Request, String>)> {
-        let receiving = async { timeout(patience, self.router.recv()).await };
-        let mut envelope = self.runtime.block_on(receiving).ok()?.ok()?;
-        // The sender's identity comes first, and a REQ ends the envelope with an empty frame.
-        let delimiter = envelope.iter().position(|frame| frame.is_empty());
-        let request = match &envelope.split_off(delimiter.unwrap_or(0) + 1).into_vec()[..] {
-            [frame] => Request::parse(frame),
-            frames => Err(format!("the request has {} frames, expected 1", frames.len())),
-        };
-        Some((Client(envelope), request))
-    }
-
-    /// A reply to a client that has gone, or has long stopped reading, is dropped.
-    pub(super) fn send(&mut self, Client(mut message): Client, reply: &Reply<'_>) {
-        let Ok(json) = serde_json::to_vec(reply) else { return };
-        message.push_back(json.into());
-        let _ = self.runtime.block_on(async { timeout(LINGER, self.router.send(message)).await });
+    pub(super) fn receive(&self, patience: Duration) -> Option<Call> {
+        self.calls.recv_timeout(patience).ok()
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        // This also removes the file of an ipc endpoint.
-        self.runtime.block_on(self.router.unbind_all());
-        std::thread::sleep(LINGER);
+        // This wakes the thread that accepts.
+        let _ = self.listener.shutdown(Shutdown::Both);
+        if let Endpoint::Ipc(path) = &self.address {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+impl Client {
+    /// A reply to a client that has gone is dropped.
+    pub(super) fn send(self, reply: &Reply<'_>) {
+        if let (Some(connection), Ok(json)) = (self.connection.upgrade(), serde_json::to_vec(reply))
+        {
+            connection.write(&[self.envelope, zmtp::last_frame(&json)].concat());
+        }
+    }
+}
+
+impl Connection {
+    /// A client that has stopped reading is cut off.
+    fn write(&self, bytes: &[u8]) {
+        let _alone = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        if (&self.stream).write_all(bytes).is_err() {
+            let _ = self.stream.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+fn accept(listener: &Weak<Stream>, caller: &SyncSender<Call>) {
+    let mut open = Vec::<thread::JoinHandle<_>>::new();
+    while let Some(accepted) = listener.upgrade().map(|listener| listener.accept()) {
+        open.retain(|thread| !thread.is_finished());
+        match accepted {
+            Ok((stream, _peer)) if open.len() < MOST_CONNECTIONS => {
+                let caller = caller.clone();
+                open.extend(thread::Builder::new().spawn(move || converse(stream, &caller)));
+            }
+            // ZeroMQ connects again by itself.
+            Ok(_one_too_many) => {}
+            Err(_) => thread::sleep(PAUSE_AFTER_FAILURE),
+        }
+    }
+}
+
+/// A connection that breaks is the client's business, so nobody reads the error.
+fn converse(stream: Stream, caller: &SyncSender<Call>) -> io::Result<()> {
+    // Only TCP has the option.
+    let _ = stream.set_tcp_nodelay(true);
+    stream.set_write_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    zmtp::greet(&mut &stream, &mut &stream)?;
+    stream.set_read_timeout(None)?;
+
+    let connection = Arc::new(Connection { stream, writing: Mutex::default() });
+    let mut from = BufReader::new(&connection.stream);
+    loop {
+        match zmtp::receive(&mut from)? {
+            Incoming::Ping(pong) => connection.write(&pong),
+            Incoming::Request { envelope, body } => {
+                let client = Client { connection: Arc::downgrade(&connection), envelope };
+                let request = body.and_then(|body| Request::parse(&body));
+                caller.send((client, request)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+            }
+        }
     }
 }

@@ -136,11 +136,18 @@ async fn a_request_that_cannot_be_answered_is_told_why() {
         (json!({"Pod": {}, "NodeNames": [1]}), "expected a list of names"),
         (json!({"Pod": {}, "Nodes": {"items": [{"metadata": {}}]}}), "name is missing"),
         (json!({"Pod": pod(None, "many"), "NodeNames": []}), r#"cpu is "many""#),
+        (
+            json!({"Pod": {"spec": {"volumes": vec![json!({}); 30_000]}}, "NodeNames": []}),
+            "Pod has over",
+        ),
+        (json!({"Pod": {"kind": "\",".repeat(60_000)}, "NodeNames": []}), "Pod is no Pod"),
     ];
     for (body, why) in bodies {
         let (status, answer) = send(&ready, "filter", body.to_string()).await;
         assert!(status == 400 && answer.contains(why), "{status} {answer}");
     }
+    let crowd = format!(r#"{{"Pod": {{}}, "NodeNames": [{}""]}}"#, r#""","#.repeat(4_000_000));
+    assert!(send(&ready, "filter", crowd).await.1.contains("over 4000000 values"));
     assert_eq!(send(&ready, "prioritize", " ".repeat(wire::LARGEST_BODY + 1)).await.0, 413);
     let good = json!({"Pod": {}, "NodeNames": []}).to_string();
     assert_eq!(send(&waiting, "filter", good).await.0, 503);

@@ -1,0 +1,1 @@
+../../../../simcluster/clusters/emulated.yaml

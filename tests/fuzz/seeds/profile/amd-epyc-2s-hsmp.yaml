@@ -1,0 +1,1 @@
+../../../../pkg/hardware/data/profiles/amd-epyc-2s-hsmp.yaml

@@ -1,0 +1,1 @@
+../../../../pkg/hardware/data/profiles/amd-radeon-pro-w7900-4gpu.yaml

@@ -1,0 +1,1 @@
+../../../../pkg/hardware/src/tests/full-profile.yaml

@@ -1,0 +1,1 @@
+../../../../pkg/hardware/data/profiles/intel-xeon-2s-rapl.yaml

@@ -1,0 +1,1 @@
+../../../../pkg/hardware/data/profiles/nvidia-l40s-4gpu.yaml

@@ -1,0 +1,1 @@
+../../../../simcluster/scenarios/cap-cost.yaml

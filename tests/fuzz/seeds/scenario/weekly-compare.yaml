@@ -1,0 +1,1 @@
+../../../../simcluster/scenarios/weekly-compare.yaml
