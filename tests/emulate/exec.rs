@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
 
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::harness::*;
+use crate::harness::assert_fails;
 
 const POOLS: [(&str, &str); 2] = [("cpu", "intel-xeon-2s-rapl"), ("gpu", "nvidia-l40s-4gpu")];
 const ZONE: &str = "class/powercap/intel-rapl:0";
@@ -37,13 +37,6 @@ fn with_fuse_a_program_is_refused_at_once() {
     let write = format!("open('/sys/{ZONE}/enabled', 'wb', buffering=0).write(b'perhaps')");
     let mut python = emulator.exec("cpu-0");
     assert_fails(python.arg(python_program()).args(["-c", &write]), 1, "Invalid argument");
-}
-
-#[track_caller]
-fn assert_fails(command: &mut Command, status: i32, complaint: &str) {
-    let output = command.output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.code() == Some(status) && errors.contains(complaint), "{output:?}");
 }
 
 #[track_caller]

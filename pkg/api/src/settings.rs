@@ -34,8 +34,7 @@ impl Settings {
         };
         let interval = |name, seconds| {
             let span = variables.interval(name)?;
-            let duration = span.map(|span| Duration::from_micros(span.as_micros().unsigned_abs()));
-            Ok::<_, InputError>(duration.unwrap_or(Duration::from_secs(seconds)))
+            Ok::<_, InputError>(span.map_or(Duration::from_secs(seconds), |it| it.as_duration()))
         };
         Ok(Self {
             event_buffer: count("SIM_EVENT_BUFFER", 300)?,

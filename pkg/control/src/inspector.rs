@@ -8,6 +8,8 @@ mod tree;
 
 use std::io::{self, Write};
 
+use kwatt_report::words::printable;
+
 use crate::Interrupts;
 use command::{Command, HELP};
 use prompt::{Prompt, Question};
@@ -84,9 +86,4 @@ pub(crate) fn follow(line: &str, scene: &Scene<'_>, place: &mut Place) -> Result
 fn say(text: &str) {
     // If nobody listens, the run should still go on.
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// Text from a trace, in which nothing can steer a terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
 }

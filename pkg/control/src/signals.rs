@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{fmt, process, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
 
@@ -56,9 +56,7 @@ impl Interrupts {
     pub fn catch(is_stdin_taken: bool) -> io::Result<Arc<Self>> {
         let can_pause = !is_stdin_taken && is_on_terminal();
         let interrupts = Arc::new(Self { can_pause, ..Self::default() });
-        // Without a terminal the run may be under `nohup`, which a handler would undo.
-        let hangup = can_pause.then_some(SIGHUP);
-        let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))?;
+        let mut signals = Signals::new(kwatt_signals::stopping())?;
         let noted = interrupts.clone();
         thread::Builder::new().name("signals".into()).spawn(move || {
             let mut first_stop = None;
@@ -118,6 +116,8 @@ pub(crate) fn is_on_terminal() -> bool {
 
 #[cfg(test)]
 mod tests {
+    use signal_hook::consts::SIGTERM;
+
     use super::*;
 
     #[test]

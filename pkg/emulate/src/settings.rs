@@ -52,7 +52,7 @@ impl Settings {
         Ok(Self {
             root: variables.path("SIM_HWEMU_ROOT").unwrap_or_else(|| USUAL_ROOT.into()),
             uses_fuse: variables.switch("SIM_HWEMU_FUSE")? == Some(true),
-            tick: Duration::from_micros(tick.map_or(1_000_000, |it| it.as_micros().unsigned_abs())),
+            tick: tick.map_or(Duration::from_secs(1), |it| it.as_duration()),
             workers: workers.and_then(NonZeroUsize::new).unwrap_or(cpus.min(MOST_USUAL_WORKERS)),
             nvml: file("SIM_NVML_LIBRARY")?.or_else(|| nvml_near(program.as_ref()?)),
             fakesmi: file(FAKESMI)?.or(program).filter(|_| !variables.is_blank(FAKESMI)),

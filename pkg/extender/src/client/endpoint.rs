@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
 
 use kwatt_model::{BadValue, Span};
 use ureq::Agent;
@@ -40,12 +39,11 @@ impl fmt::Display for Endpoint {
 
 impl Endpoint {
     pub(super) fn verb(&self, name: &str, timeout: Span) -> Verb {
-        let patience = Duration::from_micros(timeout.as_micros().try_into().unwrap_or(0));
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(None)
-            .timeout_global(Some(patience));
+            .timeout_global(Some(timeout.as_duration()));
         let agent = config.build().new_agent();
         Verb { agent, url: format!("{self}/{name}"), timeout, exists: None }
     }

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use kwatt_model::{
-    Bytes, Constraints, Cores, Demand, Job, Labels, Node, NodeId, Operator, PodRequest,
-    Requirement, Resources, Selector, SelectorTerm, Taint, TaintEffect, Tier, Toleration,
+    Bytes, Constraints, Demand, Job, Labels, Node, NodeId, Operator, PodRequest, Requirement,
+    Resources, Selector, SelectorTerm, Taint, TaintEffect, Tier, Toleration, keys,
 };
 use kwatt_sched::Offer;
 use serde_json::value::RawValue;
@@ -53,7 +53,7 @@ fn node(node: &Node, offer: &Offer) -> Box<RawValue> {
             "labels": labels,
             // Outside a cluster there are no pods to list, so this is the only way to know.
             "annotations": {
-                "sim.joulie.io/requested-cpu": cores(requested.cores),
+                "sim.joulie.io/requested-cpu": requested.cores.quantity(),
                 "sim.joulie.io/requested-memory": bytes(requested.memory),
                 "sim.joulie.io/requested-gpus": requested.gpus.to_string(),
             },
@@ -89,12 +89,12 @@ pub(super) fn pod(job: &Job) -> Box<RawValue> {
             "creationTimestamp": created.ok().map(|time| time.to_string()),
             "labels": {"app.kubernetes.io/part-of": "joulie-sim-workload"},
             "annotations": {
-                "joulie.io/workload-class": job.intent.0,
-                "sim.joulie.io/jobId": job.id,
-                "sim.joulie.io/cpu-util-pct": percent(job.behaviour.cpu_utilization),
-                "sim.joulie.io/gpu-util-pct": percent(job.behaviour.gpu_utilization),
-                "sim.joulie.io/memory-pressure-pct": percent(job.behaviour.memory_intensity),
-                "sim.joulie.io/io-intensity": format!("{:.2}", job.behaviour.io_intensity),
+                keys::WORKLOAD_CLASS: job.intent.0,
+                keys::JOB_ID: job.id,
+                keys::CPU_UTILIZATION: percent(job.behaviour.cpu_utilization),
+                keys::GPU_UTILIZATION: percent(job.behaviour.gpu_utilization),
+                keys::MEMORY_INTENSITY: percent(job.behaviour.memory_intensity),
+                keys::IO_INTENSITY: format!("{:.2}", job.behaviour.io_intensity),
             },
         },
         "spec": spec,
@@ -152,7 +152,7 @@ fn effect_name(effect: TaintEffect) -> &'static str {
 }
 
 fn quantities(resources: Resources, gpu_resource: &str) -> Value {
-    let mut list = json!({"cpu": cores(resources.cores)});
+    let mut list = json!({"cpu": resources.cores.quantity()});
     if resources.memory != Bytes::UNLIMITED {
         list["memory"] = bytes(resources.memory).into();
     }
@@ -160,14 +160,6 @@ fn quantities(resources: Resources, gpu_resource: &str) -> Value {
         list[gpu_resource] = resources.gpus.to_string().into();
     }
     list
-}
-
-/// As an API server would write them.
-fn cores(cores: Cores) -> String {
-    match cores.as_millis() {
-        millis if millis.is_multiple_of(1_000) => (millis / 1_000).to_string(),
-        millis => format!("{millis}m"),
-    }
 }
 
 /// In the largest unit that leaves a whole number.
