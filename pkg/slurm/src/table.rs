@@ -71,8 +71,8 @@ impl From<InputError> for RowError {
 
 impl Table {
     pub(crate) fn new(source: Source, header: Header) -> Self {
-        let separator = header.layout.delimiter().trim().bytes().next().unwrap_or(b'\t');
-        Self { source, header, numbers: Numbers::new(separator), day_order: OnceCell::new() }
+        // Slurm prints no decimals in a count, so `1.200` is in doubt whatever the delimiter.
+        Self { source, header, numbers: Numbers::new(b';'), day_order: OnceCell::new() }
     }
 
     /// Whether the day or the month comes first, if any of its times tells.

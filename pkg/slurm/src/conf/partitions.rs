@@ -49,6 +49,7 @@ type NodeSets<'a> = BTreeMap<&'a str, Vec<NodeId>>;
 
 impl Reader<'_> {
     pub(super) fn read(&mut self, lines: &[Vec<Setting>]) -> Result<Vec<Queue>, InputError> {
+        self.count_named_nodes(lines)?;
         let mut sets = NodeSets::new();
         for (name, mut settings) in with_defaults(lines, "NodeSet") {
             let mut nodes = self.nodes(&mut settings, &sets)?;
@@ -85,10 +86,8 @@ impl Reader<'_> {
     ) -> Result<Vec<NodeId>, InputError> {
         let Some(list) = settings.find(&["Nodes"]) else { return Ok(Vec::new()) };
         if list.value.eq_ignore_ascii_case("ALL") {
-            self.spend(list, self.traits.len())?;
             return Ok(self.hosts.ids().collect());
         }
-        self.spend(list, list.parse(host_list::count)?)?;
         let mut named_sets = BTreeMap::new();
         let unknown = |name: &str| match sets.get_key_value(name) {
             Some((name, nodes)) => _ = named_sets.insert(*name, nodes),
@@ -100,6 +99,19 @@ impl Reader<'_> {
         nodes.sort_unstable();
         nodes.dedup();
         Ok(nodes)
+    }
+
+    /// This comes first, since counting takes no time and looking names up does.
+    fn count_named_nodes(&mut self, lines: &[Vec<Setting>]) -> Result<(), InputError> {
+        let described =
+            with_defaults(lines, "NodeSet").chain(with_defaults(lines, "PartitionName"));
+        for (_, mut settings) in described {
+            let Some(list) = settings.find(&["Nodes"]) else { continue };
+            let is_all = list.value.eq_ignore_ascii_case("ALL");
+            let count = if is_all { self.traits.len() } else { list.parse(host_list::count)? };
+            self.spend(list, count)?;
+        }
+        Ok(())
     }
 
     fn spend(&mut self, on: &Setting, nodes: usize) -> Result<(), InputError> {

@@ -128,6 +128,6 @@ fn the_marks_in_numbers_change_nothing_or_are_named() {
         };
         assert_unchanged(&with_cells(";", respell), energy);
     }
-    let error = Folder::of("JobID;Submit;Elapsed;NNodes\n1;@0;5;1.000", "").error();
+    let error = Folder::of("JobID|Submit|Elapsed|NNodes\n1|@0|5|1.000", "").error();
     assert!(error.starts_with("jobs:2: NNodes is") && error.contains("thousands"), "{error}");
 }
