@@ -85,6 +85,7 @@ mod tests {
             accepted.count() == 0
         });
         assert_eq!(Vec::from_iter(accepts_none.map(|(name, _)| *name)), [""; 0]);
-        fs::remove_dir_all(scratch::folder("")).unwrap();
+        // The server still writes there.
+        let _ = fs::remove_dir_all(scratch::folder(""));
     }
 }
