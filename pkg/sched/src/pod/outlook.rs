@@ -25,6 +25,8 @@ pub(super) struct Outlook {
     /// By kind of node.
     indexes: Vec<Index>,
     stale: Vec<NodeId>,
+    /// How many running pods are planned never to end.
+    endless: usize,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -73,12 +75,14 @@ impl Outlook {
         if let Some(Prospect { running, .. }) = self.note_change(node) {
             let place = running.partition_point(|other| other.end <= end);
             running.insert(place, Running { key, request, end });
+            self.endless += usize::from(end == Time::NEVER);
         }
     }
 
     pub(super) fn note_end(&mut self, node: NodeId, key: JobKey) {
         if let Some(Prospect { running, .. }) = self.note_change(node) {
-            running.retain(|pod| pod.key != key);
+            let ended = running.extract_if(.., |pod| pod.key == key).next();
+            self.endless -= usize::from(ended.is_some_and(|pod| pod.end == Time::NEVER));
         }
     }
 
@@ -132,7 +136,11 @@ impl Outlook {
         timeline
     }
 
-    /// The first planned end after `time`.
+    pub(super) fn has_endless_pods(&self) -> bool {
+        self.endless > 0
+    }
+
+    /// The first planned end after `time`, of the pods that have one.
     pub(super) fn end_after(&self, time: Time) -> Option<Time> {
         let next = |node| self.steps(node).map(|step| step.time).find(|end| *end > time);
         let mut first = First { best: (Time::NEVER, NodeId(0)), time_on: next };

@@ -205,16 +205,21 @@ impl Plan {
     /// Holds the first opening at which each member in turn finds room on the lowest-numbered node.
     fn reserve_gang(&mut self, gang: &[Pod], site: Site) -> Option<Time> {
         let (shape, least) = Shape::of(gang)?;
-        let mut start = site.outlook.earliest_for_all(
+        let is_endless = site.outlook.has_endless_pods() || self.openings.contains(&Time::NEVER);
+        let last_opening = is_endless.then_some(Time::NEVER);
+        let soonest = site.outlook.earliest_for_all(
             (site.cluster, &site.filters[shape.filter]),
             (least.request, shape.pods),
             self.timelines.keys().copied(),
             |node| self.timelines.contains_key(&node),
-        )?;
+        );
+        let mut start = soonest.or(last_opening)?;
         let mut is_bounded = false;
         while self.seat(gang, start, site.outlook, |it, pod| it.lowest(pod, start, site)).is_err() {
             let held = self.openings.range((Excluded(start), Unbounded)).next().copied();
-            start = held.into_iter().chain(site.outlook.end_after(start)).min()?;
+            let later =
+                [held, site.outlook.end_after(start), last_opening.filter(|it| *it > start)];
+            start = later.into_iter().flatten().min()?;
             // Other members, or the reservations ahead, may rule out many more openings.
             if !std::mem::replace(&mut is_bounded, true) {
                 for pod in gang {
