@@ -22,7 +22,7 @@ mod transfers;
 
 use std::sync::Arc;
 
-use kwatt_model::{ByJob, JobKey, NodeId, Series, Time, Watts};
+use kwatt_model::{ByJob, JobKey, NodeId, Series, Span, Time, Watts};
 use kwatt_physics::{Controls, Facility, Host, Limit, Onset, Refused, Speeds};
 use serde::{Deserialize, Serialize};
 use slab::Slab;
@@ -245,12 +245,21 @@ impl World {
         }
         self.book_totals();
         let mut surplus = Watts::ZERO;
+        let mut last: Option<(NodeId, Option<Span>)> = None;
         for id in self.changed.drain(..) {
-            let Some(node) = self.nodes.get_mut(id.index()) else { continue };
+            let Some(old) = self.nodes.get(id.index()).map(|node| node.flow) else { continue };
+            let followed = last.filter(|(leader, _)| {
+                let both = self.nodes.get_disjoint_mut([id.index(), leader.index()]);
+                both.is_ok_and(|[node, leader]| node.follow(leader, &mut self.respeeded))
+            });
+            let node = &mut self.nodes[id.index()];
             node.is_changed = false;
-            let old = node.flow;
             let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
-            let step = node.begin_step(inlet, &mut self.respeeded);
+            let step = match followed {
+                Some((_, step)) => step,
+                None => node.begin_step(inlet, &mut self.respeeded),
+            };
+            last = Some((id, step));
             self.totals.replace_flow(node.machine.hardware(), &old, &node.flow);
             self.totals.states[old.state] -= 1;
             self.totals.states[node.flow.state] += 1;

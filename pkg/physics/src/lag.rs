@@ -30,7 +30,7 @@ pub enum Onset {
 }
 
 /// A setting on its way to its target.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lag {
     pub(crate) value: f64,
     pub(crate) target: f64,

@@ -199,6 +199,23 @@ impl Machine {
         step
     }
 
+    /// Takes the load of `other` and the step that it has just begun, where that is sure to be the
+    /// one that it would work out itself. Tells whether it did.
+    #[inline]
+    pub fn follow(&mut self, other: &Self) -> bool {
+        let is_simple = |it: &Self| it.other_packages.is_empty() && it.cpu.throttle == 0.0;
+        let is_alike = Arc::ptr_eq(&self.hardware, &other.hardware)
+            && self.gpus.is_empty()
+            && self.hardware.cpu.thermal.throttle.is_none()
+            && is_simple(self)
+            && is_simple(other)
+            && self.cpu.silicon.follow(&other.cpu.silicon);
+        if is_alike {
+            self.cpu.point = other.cpu.point;
+        }
+        is_alike
+    }
+
     /// Lets time pass, at most to the end of the step.
     #[inline]
     pub fn advance(&mut self, elapsed: Span) {

@@ -161,6 +161,20 @@ impl Package {
         }
     }
 
+    /// Takes the load of `other` if the two are set alike, and tells whether they are. Packages
+    /// under a governor or a driver never count as alike.
+    #[inline]
+    pub(crate) fn follow(&mut self, other: &Self) -> bool {
+        let settings = |it: &Self| {
+            (it.cpufreq.is_none() && it.driven.is_none()).then_some((it.cap, it.clock, it.rank))
+        };
+        let is_alike = settings(self).is_some_and(|own| Some(own) == settings(other));
+        if is_alike {
+            (self.load, self.dynamic) = (other.load, other.dynamic);
+        }
+        is_alike
+    }
+
     /// What these CPUs would draw without load.
     #[inline]
     pub(crate) fn unloaded(&self, model: &CpuModel) -> Watts {

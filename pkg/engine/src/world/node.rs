@@ -217,6 +217,29 @@ impl NodeState {
         step
     }
 
+    /// Begins the step that `leader` has just begun, if the two are alike, and tells whether they
+    /// are. So the nodes of a wide job share one computation.
+    #[inline]
+    pub(super) fn follow(
+        &mut self,
+        leader: &Self,
+        respeeded: &mut Vec<(JobKey, Option<Speeds>)>,
+    ) -> bool {
+        let is_alike = self.tenants.len() == leader.tenants.len()
+            && self.tenants.iter().zip(&leader.tenants).all(|(own, its)| own.is_like(its))
+            && (self.asleep, leader.asleep) == (None, None)
+            && (self.cores, self.allocatable_cores) == (leader.cores, leader.allocatable_cores)
+            && self.machine.follow(&leader.machine);
+        if is_alike {
+            for (own, its) in self.tenants.iter_mut().zip(&leader.tenants) {
+                own.power = its.power;
+                own.set_speeds(its.speeds, respeeded);
+            }
+            self.flow = leader.flow;
+        }
+        is_alike
+    }
+
     /// No one part can be blamed for it, so it counts as the platform's.
     fn power_asleep(&self, state: PowerState) -> Ledger<Watts> {
         let sleep = self.machine.hardware().sleep();

@@ -63,6 +63,14 @@ impl Tenant {
         }
     }
 
+    /// Whether it is the same job's, and asks the same of its node.
+    #[inline]
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        (self.job, self.cores, self.gpus) == (other.job, other.cores, other.gpus)
+            && (self.activity, self.recorded) == (other.activity, other.recorded)
+            && self.behaviour == other.behaviour
+    }
+
     /// Adds its job to `respeeded` if these speeds are new.
     #[inline]
     pub(super) fn set_speeds(

@@ -1,5 +1,6 @@
 mod controls;
 mod responses;
+mod twins;
 
 use kwatt_model::{
     Behaviour, Cores, CpuClass, GpuClass, GpuSharing, Joules, Placement, Span, Work,
