@@ -31,5 +31,3 @@ fn sweep(emulator: &Emulator, flags: &str) -> String {
     let (root, url) = (emulator.root.path().display(), url(emulator));
     format!("calibrate sweep --emulate-root {root} --node {NODE} --url {url} {flags}")
 }
-
-

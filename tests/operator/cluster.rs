@@ -153,8 +153,6 @@ fn up_with_api_server_of(lab: &Lab, folder: &str) -> Command {
     up
 }
 
-
-
 #[track_caller]
 fn assert_nothing_is_left(lab: &Lab) {
     assert_eq!(processes_in(&lab.path("")), [""; 0]);

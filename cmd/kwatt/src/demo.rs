@@ -56,7 +56,7 @@ pub(crate) fn demo(args: &DemoArgs) -> Result<()> {
         jobs.len(),
         hosts.len(),
         hosts.iter().map(|host| u64::from(host.hardware.gpu_count)).sum::<u64>(),
-        args.out.join(kwatt_page::FILE_NAME).display(),
+        args.out.join(kwatt_report::names::PAGE).display(),
     ))
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
         writeln!(text, "Results    {}", path.display())?;
     }
     if let Some(out) = args.out.as_ref().filter(|_| !args.no_report) {
-        writeln!(text, "Report     {}", out.join(kwatt_page::FILE_NAME).display())?;
+        writeln!(text, "Report     {}", out.join(kwatt_report::names::PAGE).display())?;
     }
     if !shares.is_empty() {
         writeln!(text, "\n{}", shares_table(&shares).trim_end())?;

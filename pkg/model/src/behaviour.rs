@@ -73,7 +73,7 @@ impl GpuClass {
     }
 
     /// Whether moving data, not arithmetic, is the limit.
-    pub const fn is_data_bound(self) -> bool {
+    const fn is_data_bound(self) -> bool {
         matches!(self, Self::MemoryBound | Self::BandwidthBound)
     }
 }

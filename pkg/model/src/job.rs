@@ -94,10 +94,16 @@ impl Job {
         if let Demand::Pod(pod) = &self.demand { pod.gang } else { None }
     }
 
-    /// Whether it is already running when a replay begins.
+    /// Its real start, if it is already running when a replay begins.
+    #[inline]
+    pub fn underway_since(&self) -> Option<Time> {
+        Some(self.submission.as_ref()?.underway?.since)
+    }
+
+    /// Whether it is already running when a replay begins. Its wait is then not simulated.
     #[inline]
     pub fn is_underway(&self) -> bool {
-        self.submission.as_ref().is_some_and(|slurm| slurm.underway.is_some())
+        self.underway_since().is_some()
     }
 
     /// The run time that a scheduler plans with: the limit, or else the time at full speed.

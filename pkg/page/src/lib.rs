@@ -22,6 +22,3 @@ pub use figure::{EnergyUse, Estimate, Figure};
 pub use run::RunPage;
 pub use sweep::{SweepRow, sweep_page};
 pub use timeline::PageError;
-
-/// The name that a page has in a folder of results.
-pub const FILE_NAME: &str = kwatt_report::PAGE_NAME;

@@ -11,7 +11,7 @@ use kwatt_model::{Demand, Draw, Placement, WaitReason};
 use kwatt_physics::Host;
 use smallvec::SmallVec;
 
-use crate::ran::{Ran, preemptions, underway_since};
+use crate::ran::{Ran, preemptions};
 use crate::row::{Pen, Row};
 
 const FIXED_COLUMNS: &str = "job_id,submission_time,starting_time,finish_time,waiting_time,\
@@ -109,7 +109,7 @@ fn write_story(row: &mut Row, record: JobRecord) {
         None => row.empty(4),
     };
     row.cell(|pen| request::push(pen, &job.demand));
-    row.time(job.recorded_start).time(underway_since(job));
+    row.time(job.recorded_start).time(job.underway_since());
     row.word(match job.draw {
         Draw::Modelled => "modelled",
         Draw::Recorded(_) => "recorded",

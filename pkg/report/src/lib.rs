@@ -36,11 +36,10 @@ pub use batsim::{BatsimFigures, schedule_path};
 pub use clock::Clock;
 pub use explain::explain;
 pub use fidelity::{Agreement, Fidelity, Trimmed, Waiting};
-pub use output::names::PAGE as PAGE_NAME;
 pub use output::{
     ReportError, names, remove_abandoned_drafts, remove_if_present, replace_file, replace_file_with,
 };
-pub use ran::{Timing, underway_since};
+pub use ran::Timing;
 pub use recorder::{Recorder, RecorderState};
 pub use row::push_csv_row;
 pub use samples::Samples;

@@ -20,7 +20,7 @@ use parquet::schema::parser::parse_message_type;
 use crate::ReportError;
 use crate::jobs::{request, trouble};
 use crate::output::Draft;
-use crate::ran::{Ran, underway_since};
+use crate::ran::Ran;
 use cells::Cells;
 
 /// The key and the value that name this format in the file's metadata.
@@ -163,9 +163,7 @@ fn write_row(row: &mut Cells, record: JobRecord, ran: Ran, partition_qos: &str, 
     row.times(timeline.iter().map(|step| step.0)).integers(timeline.iter().map(|step| step.1));
     let reasons = || story.waits.spells(story.left).map(|(_, _, reason)| reason.name());
     row.times(story.waits.spells(story.left).map(|(from, ..)| from)).texts(reasons());
-    row.texts(reasons().last())
-        .flag(underway_since(job).is_some())
-        .number(Some(run.energy.total().0));
+    row.texts(reasons().last()).flag(job.is_underway()).number(Some(run.energy.total().0));
 }
 
 /// How many nodes the last attempt held from when on: two steps or more, the last of them 0.

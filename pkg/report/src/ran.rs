@@ -23,7 +23,7 @@ impl<'a> Ran<'a> {
     /// When the time limit of its last attempt began to count.
     pub(crate) fn limit_counts_from(self) -> Time {
         let is_first = self.earlier_attempts().next().is_none();
-        underway_since(self.job).filter(|_| is_first).unwrap_or(self.run.started)
+        self.job.underway_since().filter(|_| is_first).unwrap_or(self.run.started)
     }
 
     #[inline]
@@ -51,12 +51,6 @@ impl<'a> Ran<'a> {
     pub(crate) fn energy_of_last_attempt(self) -> Joules {
         self.run.energy.total() - self.earlier_attempts().map(|(_, lost)| lost).sum()
     }
-}
-
-/// The real start of a job that was running when the replay began. Its wait was not simulated.
-#[inline]
-pub fn underway_since(job: &Job) -> Option<Time> {
-    Some(job.submission.as_ref()?.underway?.since)
 }
 
 /// How often a job was preempted, and the energy that this wasted.

@@ -8,7 +8,7 @@ use kwatt_physics::Host;
 use serde::{Deserialize, Serialize};
 
 use crate::fidelity::Comparer;
-use crate::ran::{Ran, Timing, preemptions, underway_since};
+use crate::ran::{Ran, Timing, preemptions};
 use crate::{Disruptions, JobCounts, PowerSources, WorkDone};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ impl Statistics {
         }
         let Some(ran) = Ran::of(record) else { return self.comparer.add_unstarted(job) };
         self.add_use(ran, hosts);
-        if underway_since(job).is_none() {
+        if !job.is_underway() {
             self.add_timing(ran.timing());
             self.comparer.add(ran);
         }

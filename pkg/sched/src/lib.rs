@@ -12,7 +12,6 @@
 mod batch;
 mod bits;
 mod blame;
-mod by_job;
 mod decision;
 mod ends;
 mod gate;

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use kwatt_model::slurm::Withdrawal;
 use kwatt_model::{
-    Demand, Job, JobKey, Node, NodeId, Placement, Resources, Text, Tier, Time, WaitReason,
+    ByJob, Demand, Job, JobKey, Node, NodeId, Placement, Resources, Text, Tier, Time, WaitReason,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::by_job::ByJob;
 use crate::slurm::Need;
 use crate::{Decision, Denial, Gate, PlacerFailed, Rejection, Scheduler, Start, Stop, Unfit};
 

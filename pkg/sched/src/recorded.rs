@@ -7,11 +7,10 @@ mod tests;
 use std::collections::BTreeMap;
 
 use kwatt_model::slurm::Withdrawal;
-use kwatt_model::{Job, JobKey, Node, NodeId, Placement, Span, Tier, Time, WaitReason};
+use kwatt_model::{ByJob, Job, JobKey, Node, NodeId, Placement, Span, Tier, Time, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use self::floor::{Floor, Request};
-use crate::by_job::ByJob;
 use crate::{Decision, Gate, PlacerFailed, Rejection, Scheduler, Start, Stop, Unfit};
 
 /// Starts each job at its recorded start, whether or not there is room.

@@ -33,11 +33,10 @@ mod usage;
 use std::sync::{Arc, LazyLock};
 
 use kwatt_model::slurm::{ShareRow, Site, Submission, Tres};
-use kwatt_model::{Cores, Job, JobKey, Node, NodeId, Tier, Time, WaitReason};
+use kwatt_model::{ByJob, Cores, Job, JobKey, Node, NodeId, Tier, Time, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use crate::bits::Bits;
-use crate::by_job::ByJob;
 use crate::{
     Backfill, Decision, Gate, Open, PlacerFailed, Priority, Readiness, Rejection, Rules, Scheduler,
 };

@@ -88,7 +88,7 @@ impl Comparison {
             (vec![run.name.as_str()], numbers.collect())
         });
         write_file(&out.join(TABLE), &csv(&table.axes, &["", "_change_pct"], rows))?;
-        Ok(write_file(&out.join(kwatt_page::FILE_NAME), page.as_bytes())?)
+        Ok(write_file(&out.join(kwatt_report::names::PAGE), page.as_bytes())?)
     }
 
     fn table(&self) -> Table<'_> {

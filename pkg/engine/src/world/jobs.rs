@@ -61,7 +61,7 @@ impl World {
     }
 
     /// Lets a job, if it is running, go on elsewhere. It keeps its start, progress and energy.
-    pub fn move_job(
+    pub(crate) fn move_job(
         &mut self,
         key: JobKey,
         load: impl Into<Load>,

@@ -38,7 +38,7 @@ impl Staging {
 impl World {
     /// Splits the CPU work that a running job has left into `stages`, in proportion to theirs. The
     /// node that holds a stage up is busy to this `utilization`.
-    pub fn stage_job(&mut self, key: JobKey, stages: Arc<[Stage]>, utilization: f64) {
+    pub(crate) fn stage_job(&mut self, key: JobKey, stages: Arc<[Stage]>, utilization: f64) {
         let Some(job) = self.jobs.get_mut(key) else { return };
         let later = job.progress.left(self.now).cpu;
         let all = stages.iter().fold(Span::ZERO, |sum, stage| sum + stage.work);

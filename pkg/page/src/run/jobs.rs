@@ -2,8 +2,8 @@
 
 use kwatt_engine::JobSnapshot;
 use kwatt_model::{Job, Joules, Span};
+use kwatt_report::Timing;
 use kwatt_report::words::grouped;
-use kwatt_report::{Timing, underway_since};
 use plotters::style::Color;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,7 @@ pub(super) struct Jobs {
 impl Jobs {
     #[inline]
     pub(super) fn add(&mut self, job: &Job, run: &JobSnapshot) {
-        if underway_since(job).is_some() {
+        if job.is_underway() {
             return;
         }
         let timing = Timing::of(job, run);

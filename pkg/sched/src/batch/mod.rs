@@ -10,14 +10,13 @@ mod round;
 #[cfg(test)]
 mod tests;
 
-use kwatt_model::{Demand, Job, JobKey, Node, NodeId, Placement, Tier, Time, WaitReason};
+use kwatt_model::{ByJob, Demand, Job, JobKey, Node, NodeId, Placement, Tier, Time, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use self::pool::{Pool, Unit};
 use self::queue::{Queue, Waiting};
 use self::round::Round;
 use crate::blame::Blame;
-use crate::by_job::ByJob;
 use crate::readiness::Wakefulness;
 use crate::{
     Backfill, Decision, Ends, Gate, PlacerFailed, Readiness, Rejection, Rules, Scheduler, Unfit,

@@ -19,7 +19,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use kwatt_model::{Job, JobKey, Node, NodeId, Resources, Tier, Time, WaitReason};
+use kwatt_model::{ByJob, Job, JobKey, Node, NodeId, Resources, Tier, Time, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use self::admission::Admission;
@@ -31,7 +31,6 @@ use self::plan::{Plan, Seats};
 use self::queue::{Entry, Pod, Queue, Shape};
 pub use self::score::{Claim, Pressure, Usage};
 use crate::blame::Blame;
-use crate::by_job::ByJob;
 use crate::readiness::Wakefulness;
 use crate::rules::Ticket;
 use crate::{Decision, Gate, Open, Readiness, Rejection, Rules, Scheduler};

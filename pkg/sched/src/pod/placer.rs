@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use kwatt_model::{Job, JobKey, NodeId, Resources, Tier, Time, WaitReason};
+use kwatt_model::{ByJob, Job, JobKey, NodeId, Resources, Tier, Time, WaitReason};
 
 use super::cluster::Cluster;
 use super::filter::Filter;
@@ -10,7 +10,6 @@ use super::plan::Plan;
 use super::queue::Pod;
 use super::score::Claim;
 use super::{Blocked, PodScheduler};
-use crate::by_job::ByJob;
 use crate::{Decision, Gate, Readiness, Rejection, Scheduler};
 
 /// A node that passes a pod's filter and has room for it now.

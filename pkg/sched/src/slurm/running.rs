@@ -1,10 +1,9 @@
 //! The running jobs, in the order in which their time limits end.
 
-use kwatt_model::{JobKey, Time};
+use kwatt_model::{ByJob, JobKey, Time};
 use serde::{Deserialize, Serialize};
 
 use super::job::Running;
-use crate::by_job::ByJob;
 
 /// A planned end, and how many jobs were given one before.
 type Place = (Time, u64);

@@ -17,7 +17,7 @@ pub(crate) const PLAN: &str = "plan.json";
 const CELLS: &str = "sweep.csv";
 const RUNS: &str = "runs.csv";
 const JSON: &str = "sweep.json";
-const TABLES: [&str; 4] = [JSON, CELLS, RUNS, kwatt_page::FILE_NAME];
+const TABLES: [&str; 4] = [JSON, CELLS, RUNS, kwatt_report::names::PAGE];
 
 pub(super) struct Folder<'a> {
     path: &'a Path,
@@ -107,7 +107,7 @@ impl<'a> Folder<'a> {
     pub(super) fn write(&self, results: &Results) -> Result<(), ReportError> {
         write_file(&self.path.join(CELLS), &results.cells_csv())?;
         write_file(&self.path.join(RUNS), &results.runs_csv())?;
-        write_file(&self.path.join(kwatt_page::FILE_NAME), results.page().as_bytes())?;
+        write_file(&self.path.join(kwatt_report::names::PAGE), results.page().as_bytes())?;
         write_json(&self.path.join(JSON), &results.json())
     }
 

@@ -5,7 +5,7 @@ use kwatt_model::{Job, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::requested_resources;
-use crate::ran::{Ran, Timing, underway_since};
+use crate::ran::{Ran, Timing};
 
 const SHORTEST_RUN: Span = Span::from_secs(1);
 
@@ -50,7 +50,7 @@ impl JobSums {
             Fate::Failed | Fate::Killed | Fate::Cancelled(_) => self.killed += 1,
             Fate::Rejected(_) | Fate::Unfinished | Fate::Stalled => return,
         }
-        if let Some(ran) = Ran::of(record).filter(|_| underway_since(job).is_none()) {
+        if let Some(ran) = Ran::of(record).filter(|_| !job.is_underway()) {
             self.measure(job, ran.timing());
         }
     }

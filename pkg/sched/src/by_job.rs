@@ -1,3 +1,0 @@
-//! A table that job keys index.
-
-pub(crate) use kwatt_model::ByJob;
