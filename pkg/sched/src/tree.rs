@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A value that can stand for several.
-pub(crate) trait BestCase: Copy {
+pub(crate) trait BestCase: Copy + PartialEq {
     /// A value that passes every search that either of the two passes.
     fn best_case(self, other: Self) -> Self;
 }
@@ -159,17 +159,23 @@ fn join<K, V: BestCase>(left: Link<K, V>, right: Link<K, V>) -> Link<K, V> {
     Some(top)
 }
 
-fn remove<K: Ord, V: BestCase>(link: &mut Link<K, V>, key: &K) {
-    let Some(branch) = link else { return };
-    match key.cmp(&branch.key) {
-        Ordering::Less => remove(&mut branch.left, key),
-        Ordering::Greater => remove(&mut branch.right, key),
+/// Tells whether the best case may have changed. Where it has not, no branch above needs a look at
+/// its other child, which is seldom in the cache.
+fn remove<K: Ord, V: BestCase>(link: &mut Link<K, V>, key: &K) -> bool {
+    let Some(branch) = link else { return false };
+    let below = match key.cmp(&branch.key) {
+        Ordering::Less => &mut branch.left,
+        Ordering::Greater => &mut branch.right,
         Ordering::Equal => {
             *link = join(branch.left.take(), branch.right.take());
-            return;
+            return true;
         }
+    };
+    remove(below, key) && {
+        let before = branch.best_case;
+        branch.refresh();
+        branch.best_case != before
     }
-    branch.refresh();
 }
 
 fn find<'a, K: Ord, V>(

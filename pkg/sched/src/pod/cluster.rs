@@ -52,7 +52,7 @@ struct Kind {
 /// Nodes by cores used, then by number.
 type Group = Tree<(Cores, NodeId), Vacancy>;
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Vacancy {
     node: NodeId,
     free: Resources,

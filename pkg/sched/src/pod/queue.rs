@@ -25,7 +25,7 @@ pub(super) struct Pod {
 pub(super) type Entry = SmallVec<[Pod; 1]>;
 
 /// What a pod holds, and for how long.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Need {
     pub(super) request: Resources,
     pub(super) estimate: Span,
