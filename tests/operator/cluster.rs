@@ -51,7 +51,7 @@ fn bad_input_starts_nothing(lab: &Lab) {
         ("--speed 0", 2, "--speed"),
         ("--power-policy thrifty", 2, "--power-policy"),
         ("--extender nowhere", 2, "expected builtin, or a URL"),
-        ("--bare --extender builtin", 1, "--bare leaves out"),
+        ("--bare --extender builtin", 2, "--bare leaves out"),
     ] {
         assert_fails(&mut lab.cluster_command(&format!("up {flags}")), status, complaint);
     }

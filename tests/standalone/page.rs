@@ -156,7 +156,7 @@ fn a_comparison_and_a_sweep_keep_names_as_text() {
     let series = fs::read_to_string(desk.path("b/timeseries.csv")).unwrap();
     desk.write("b/timeseries.csv", &series.replacen("Z,", "Z,x", 1));
     let complaint = comparison_page(&runs, &[]).unwrap_err().to_string();
-    assert!(complaint.contains("b/timeseries.csv: line 2: elapsed_sec is \"x"), "{complaint}");
+    assert!(complaint.contains("b/timeseries.csv:2: elapsed_sec is \"x"), "{complaint}");
     fs::remove_file(desk.path("b/timeseries.csv")).unwrap();
     assert!(comparison_page(&runs, &[]).unwrap().contains("no time series"));
 }
