@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet::basic::Type;
+use parquet::basic::{ConvertedType, Type};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{ByteArrayType, DataType, DoubleType, FloatType, Int32Type, Int64Type};
 use parquet::errors::{ParquetError, Result};
@@ -40,7 +40,9 @@ pub(super) fn read(file: Vec<u8>, table: &mut ById) -> Result<(), String> {
         Ok(Ok(())) => Ok(()),
         Ok(Err(Problem::Content(problem))) => Err(problem),
         Ok(Err(Problem::Format(error))) => {
-            Err(format!("cannot be read as Parquet: {}", error.to_string().escape_debug()))
+            let cause = error.to_string();
+            let cause = cause.trim_start_matches("Parquet error: ");
+            Err(format!("cannot be read as Parquet: {}", cause.escape_debug()))
         }
         Err(_) => Err("cannot be read as Parquet: it is damaged".into()),
     }
@@ -120,6 +122,10 @@ fn cells(file: &Arc<Bytes>, chunk: &ColumnChunkMetaData) -> Result<Cells> {
     let column = chunk.column_descr();
     let is_plain = column.max_rep_level() == 0 && column.type_scale() <= 0;
     match column.physical_type() {
+        // Slurm's job ids are of this type.
+        Type::INT32 if is_plain && column.converted_type() == ConvertedType::UINT_32 => {
+            typed::<Int32Type>(file, chunk, |n| Cell::Integer(n.cast_unsigned().into()))
+        }
         Type::INT32 if is_plain => typed::<Int32Type>(file, chunk, |n| Cell::Integer(n.into())),
         Type::INT64 if is_plain => typed::<Int64Type>(file, chunk, Cell::Integer),
         Type::FLOAT if is_plain => typed::<FloatType>(file, chunk, |n| Cell::Real(n.into())),
@@ -127,9 +133,10 @@ fn cells(file: &Arc<Bytes>, chunk: &ColumnChunkMetaData) -> Result<Cells> {
         Type::BYTE_ARRAY if is_plain => {
             typed::<ByteArrayType>(file, chunk, |text| Cell::text(text.data()))
         }
-        _ => {
-            Err(damaged(&format!("the column {} holds no integers, floats or text", column.name())))
-        }
+        _ => Err(damaged(&format!(
+            "the column {} holds no integers, floats of 32 or 64 bits, or text",
+            column.name()
+        ))),
     }
 }
 
