@@ -22,7 +22,7 @@ use crate::files::Files;
 use crate::machine::Machine;
 use crate::names::{Name, Names};
 use crate::notes::Notes;
-use crate::sacct::{Accounting, Attempt, Limit, Stage, State};
+use crate::sacct::{Accounting, Attempt, Limit, Size, Stage, State};
 use route::Route;
 
 /// The attempts to replay, and what is needed to make jobs of them.
@@ -107,7 +107,7 @@ impl Workload {
 
     fn drop_sizeless(&mut self, notes: &mut Notes) -> Result<(), InputError> {
         let is_sizeless =
-            |attempt: &Attempt| attempt.size().nodes == 0 && attempt.size().cores == 0;
+            |attempt: &Attempt| matches!(attempt.size(), Size { nodes: 0, cores: 0, .. });
         self.drop_where(notes, |_, attempt, _| is_sizeless(attempt).then_some("no nodes or CPUs"));
         if self.attempts.is_empty() {
             let problem = "no job has a size; dump with NNodes, NCPUS, NodeList or AllocTRES";
@@ -233,6 +233,9 @@ impl Workload {
     }
 
     fn nodes(&self, list: &str) -> Box<[NodeId]> {
+        if list.is_empty() {
+            return Box::default();
+        }
         self.machine.hosts.resolve(list, |_| ()).unwrap_or_default().into()
     }
 

@@ -23,10 +23,12 @@ pub(crate) struct Names {
 }
 
 impl Names {
+    #[inline]
     pub(crate) fn add(&mut self, text: &str) -> Name {
-        if text.is_empty() {
-            return Name::EMPTY;
-        }
+        if text.is_empty() { Name::EMPTY } else { self.intern(text) }
+    }
+
+    fn intern(&mut self, text: &str) -> Name {
         if let Some(&name) = self.numbers.get(text) {
             return name;
         }

@@ -20,7 +20,7 @@ use crate::names::{Name, Names};
 use crate::notes::Notes;
 use crate::submit_line::{self, Request};
 use crate::table::{Row, RowError, Table};
-pub(crate) use attempt::{Attempt, Limit, Stage, State};
+pub(crate) use attempt::{Attempt, Limit, Size, Stage, State};
 use columns::Columns;
 pub(crate) use id::{JobId, Part, RowId};
 
@@ -35,6 +35,8 @@ pub(crate) struct Accounting {
     pub(crate) attempts: Vec<Attempt>,
     pub(crate) names: Names,
     requests: HashSet<Arc<Request>>,
+    /// That of a line without options. Most jobs have theirs in the script.
+    bare_request: Arc<Request>,
     task_bytes: usize,
     named_nodes: Allowance,
 }
@@ -45,6 +47,7 @@ impl Accounting {
             attempts: Vec::new(),
             names: Names::default(),
             requests: HashSet::default(),
+            bare_request: Arc::new(Request { has_line: true, ..Request::default() }),
             task_bytes: 0,
             named_nodes: Allowance::FOR_JOBS,
         }
@@ -173,7 +176,9 @@ impl File<'_> {
         (attempt.id, attempt.file) = (id, self.name);
 
         let line = row.text(self.columns.submit_line);
-        if !line.is_empty() || array_limit.is_some() {
+        if array_limit.is_none() && !line.bytes().any(|byte| byte == b'-') {
+            attempt.request = (!line.is_empty()).then(|| self.accounting.bare_request.clone());
+        } else {
             let (mut request, dependencies) = submit_line::parse(line, &attempt, self.zone);
             request.array_limit = array_limit.or(request.array_limit).filter(|&limit| limit > 0);
             attempt.request = Some(self.accounting.shared(request));

@@ -10,6 +10,7 @@ const OVERFLOW: BadValue = BadValue { expected: "a total that is small enough to
 const PREFIXES: &str = "KMGTP";
 
 /// Digits alone, as a number that fits.
+#[inline]
 pub(crate) fn whole<T: TryFrom<u64>>(text: &str) -> Option<T> {
     let digit = |byte: u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
     let mut bytes = text.bytes();
@@ -53,6 +54,9 @@ pub(crate) fn energy(text: &str) -> Result<Joules, BadValue> {
 
 /// A number with one of the [`PREFIXES`] as a power of `base`, or else in units of `bare`.
 fn scaled(text: &str, base: f64, bare: f64) -> Option<f64> {
+    if let Some(number) = whole::<u32>(text) {
+        return Some(f64::from(number) * bare);
+    }
     let last = text.chars().next_back()?.to_ascii_uppercase();
     let (number, unit) = match PREFIXES.chars().zip(1..).find(|&(prefix, _)| prefix == last) {
         Some((_, power)) => (&text[..text.len() - 1], base.powi(power)),
@@ -64,7 +68,24 @@ fn scaled(text: &str, base: f64, bare: f64) -> Option<f64> {
 /// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
 pub(crate) fn duration(text: &str) -> Result<Span, BadValue> {
     let expected = "a duration such as 30 (minutes), 01:30:00 or 2-12:00:00";
-    clock_seconds(text).and_then(Span::try_from_secs).ok_or(BadValue { expected })
+    let any = || clock_seconds(text).and_then(Span::try_from_secs);
+    printed_duration(text).or_else(any).ok_or(BadValue { expected })
+}
+
+/// A short cut for `[D-]HH:MM:SS`, as Slurm prints it.
+fn printed_duration(text: &str) -> Option<Span> {
+    let (days, clock) = text.as_bytes().split_last_chunk::<8>()?;
+    let pair = |at: usize| {
+        let (tens, ones) = (clock[at].wrapping_sub(b'0'), clock[at + 1].wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| i64::from(tens * 10 + ones))
+    };
+    let days: u16 = match days {
+        _ if clock[2] != b':' || clock[5] != b':' => return None,
+        [] => 0,
+        [digits @ .., b'-'] => whole(&text[..digits.len()])?,
+        _ => return None,
+    };
+    Some(Span::from_secs(i64::from(days) * 86_400 + pair(0)? * 3_600 + pair(3)? * 60 + pair(6)?))
 }
 
 /// The same, or `None` for no limit.
@@ -106,6 +127,7 @@ fn clock_seconds(text: &str) -> Option<f64> {
 }
 
 /// Whether this is one of the words that Slurm prints in place of a value.
+#[inline]
 pub(crate) fn is_blank(text: &str) -> bool {
     const WORDS: [&str; 5] = ["Unknown", "None", "N/A", "INVALID", "UNLIMITED"];
     text.as_bytes().first().is_none_or(|first| !first.is_ascii_digit() && is_one_of(text, &WORDS))
@@ -197,6 +219,9 @@ mod tests {
             ("1-12", 129_600),
             ("1-0:30", 88_200),
             ("2-00:00:01", 172_801),
+            ("12-23:59:58", 1_123_198),
+            ("100:00:00", 360_000),
+            ("0.5-00:00:00", 43_200),
         ];
         for (text, seconds) in cases {
             assert_eq!(limit(text), Ok(Some(Span::from_secs(seconds))), "{text}");

@@ -44,6 +44,9 @@ impl Workload {
             let array = JobId { job: attempt.id.job, ..JobId::default() };
             let listed = listed.get(&attempt.id).or(listed.get(&array)).copied();
             let asked = &attempt.request().reservation;
+            if asked.is_empty() && listed.is_none() && attempt.reservation == Name::EMPTY {
+                continue;
+            }
             let asked = asked.split(',').find(|name| known.contains(name)).unwrap_or(asked);
             let name = attempt.reservation.or(listed.unwrap_or_default()).or(self.names.add(asked));
             let is_known = known.contains(self.names.text(name));

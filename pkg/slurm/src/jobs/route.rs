@@ -44,13 +44,18 @@ impl Workload {
             let recorded = workload.names.text(attempt.partition);
             let asked = &attempt.request().partitions;
             // A job that has started shows only the partition that it got.
-            let has_choice = asked.contains(',') && asked.split(',').any(|name| name == recorded);
+            let has_choice = asked.bytes().any(|byte| byte == b',')
+                && asked.split(',').any(|name| name == recorded);
             let asked =
                 if has_choice || recorded.is_empty() { asked.clone() } else { Text::default() };
             let found =
                 *known.entry((attempt.partition, asked)).or_insert_with_key(|(_, asked)| {
                     let list = if asked.is_empty() { recorded } else { asked };
-                    routes.push(workload.find_route(list, considered)?);
+                    let route = workload.find_route(list, considered)?;
+                    if !is_considered(recorded, considered) {
+                        return Err(Refusal::NotConsidered);
+                    }
+                    routes.push(route);
                     Ok(routes.len() as u32 - 1)
                 });
             attempt.route = found.unwrap_or_default();
@@ -61,8 +66,7 @@ impl Workload {
                     Some("unknown partition")
                 }
                 Err(Refusal::NotConsidered) => Some("partition not considered"),
-                Ok(_) if is_considered(recorded, considered) => None,
-                Ok(_) => Some("partition not considered"),
+                Ok(_) => None,
             }
         });
         self.routes = routes;

@@ -115,6 +115,9 @@ impl State {
 
     /// Any other word in capitals, such as `NODE_FAIL`, is one of Slurm's ways to fail.
     pub(crate) fn parse(text: &str) -> Result<Self, BadValue> {
+        if let Some(&(_, state)) = Self::WORDS.iter().find(|(word, _)| *word == text) {
+            return Ok(state);
+        }
         let length = text.bytes().take_while(|&b| b.is_ascii_alphabetic() || b == b'_').count();
         let (word, rest) = text.split_at(length);
         let known = Self::WORDS.iter().find(|(known, _)| word.eq_ignore_ascii_case(known));
