@@ -22,5 +22,4 @@ mod variables;
 pub mod yaml;
 
 pub use error::{InputError, excerpt};
-pub use table::{DayOrder, Readings, is_date};
 pub use variables::Variables;

@@ -177,10 +177,7 @@ impl Columns {
                 .ok_or_else(|| table.bad_cell(column, "a time from 0 on, such as 3600 or 1h30m"));
         }
         let readings = table.readings_of(columns::without_zone(text), column, &self.zone)?;
-        let times = readings.map(|Readings { earlier, later }| {
-            [earlier, later].map(|instant| Time::at(Span::from_micros(instant.as_microsecond())))
-        });
-        match times {
+        match readings.map(Readings::times) {
             Some([earlier, later]) if earlier <= before && before < later => Ok(later),
             Some([earlier, _]) => Ok(earlier),
             None => {

@@ -4,9 +4,11 @@
 //! could be read in two ways is an error that says so.
 
 mod date;
+mod header;
 mod loose;
 mod measure;
 mod number;
+pub mod problem;
 mod record;
 mod serial;
 
@@ -17,57 +19,18 @@ use std::path::Path;
 use jiff::tz::TimeZone;
 use kwatt_model::BadValue;
 
-use crate::limits::{LONGEST_HEADER, MOST_TITLE_ROWS};
 use crate::text::{Lines, Source, is_same_name};
 use crate::{InputError, excerpt};
 use date::WrittenDate;
 pub(crate) use date::offset;
-pub use date::{DayOrder, Readings};
+pub use date::{DayOrder, Readings, is_date};
+pub use header::Header;
+pub(crate) use header::name_and_unit;
 pub use measure::{Amount, Measure, Measured};
 pub use number::{Numbers, Precision};
 use record::Record;
 
-/// A comma also occurs in names and numbers, so of two that fit as well, the later one counts.
-const SEPARATORS: [u8; 4] = *b",|;\t";
 pub(crate) const SECONDS: [&str; 5] = ["", "s", "sec", "secs", "seconds"];
-
-/// The names of a table's columns.
-pub struct Header(Vec<String>);
-
-impl Header {
-    /// Whether a column has one of these names.
-    pub fn has(&self, aliases: &[&str]) -> bool {
-        aliases.iter().any(|alias| self.positions(alias).next().is_some())
-    }
-
-    /// The names as they are written.
-    pub fn names(&self) -> &[String] {
-        &self.0
-    }
-
-    /// The present line as a header, and as the row that a table starts on.
-    fn read(lines: &Lines, separator: u8) -> (Self, Record) {
-        let mut record = Record::new(separator);
-        record.start(lines);
-        let mut names: Vec<_> = record.cells().map(Cow::into_owned).collect();
-        while names.pop_if(|name| name.is_empty()).is_some() {}
-        (Self(names), record)
-    }
-
-    fn positions(&self, name: &str) -> impl Iterator<Item = usize> {
-        (0..self.0.len()).filter(move |&index| is_same_name(name_and_unit(&self.0[index]).0, name))
-    }
-}
-
-/// Splits a name such as `duration (s)`.
-pub(crate) fn name_and_unit(name: &str) -> (&str, &str) {
-    name.split_once(['(', '[']).unwrap_or((name, ""))
-}
-
-/// Whether `text` is a calendar time in any spelling.
-pub fn is_date(text: &str) -> bool {
-    WrittenDate::parse(text).is_some()
-}
 
 /// A column that a table is known to have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,19 +62,7 @@ impl Table {
         mut lines: Lines,
         is_header: impl Fn(&Header) -> bool,
     ) -> Result<Option<Self>, InputError> {
-        for _ in 0..=MOST_TITLE_ROWS {
-            if !lines.advance_past_blanks()? || lines.line().len() > LONGEST_HEADER {
-                break;
-            }
-            let separators = SEPARATORS.into_iter().filter(|byte| lines.line().contains(byte));
-            let best = (separators.map(|separator| Header::read(&lines, separator)))
-                .filter(|(header, _)| is_header(header))
-                .max_by_key(|(header, _)| header.0.len());
-            if let Some(header) = best {
-                return Ok(Some(Self::under(header, lines)));
-            }
-        }
-        Ok(None)
+        Ok(header::find(&mut lines, is_header)?.map(|header| Self::under(header, lines)))
     }
 
     /// The table further down, if this one's header turns out to be a title.
@@ -125,8 +76,9 @@ impl Table {
     /// A second cursor, on the header, for a look ahead.
     pub(crate) fn again(&self) -> Result<Self, InputError> {
         let mut lines = Lines::open(self.source())?;
-        while lines.number() < self.header_line && lines.advance()? {}
-        let header = Header::read(&lines, self.record.separator());
+        while lines.number() + 1 < self.header_line && lines.advance()? {}
+        let mut header = Record::new(self.record.separator(), self.header_line);
+        header.read(&mut lines)?;
         Ok(Self { loose: self.loose, ..Self::under(header, lines) })
     }
 
@@ -142,8 +94,9 @@ impl Table {
         Ok(())
     }
 
-    fn under((header, record): (Header, Record), lines: Lines) -> Self {
-        let (header_line, numbers) = (lines.number(), Numbers::new(record.separator()));
+    fn under(record: Record, lines: Lines) -> Self {
+        let (header, header_line) = (Header::of(&record), record.line());
+        let numbers = Numbers::new(record.separator());
         Self { lines, record, header, header_line, numbers, day_order: None, loose: None }
     }
 
@@ -162,17 +115,17 @@ impl Table {
         for alias in aliases {
             let mut positions: Vec<_> = self.header.positions(alias).collect();
             // The exact spelling wins over looser ones.
-            if positions.iter().any(|&index| self.header.0[index] == *alias) {
-                positions.retain(|&index| self.header.0[index] == *alias);
+            if positions.iter().any(|&index| self.header.names()[index] == *alias) {
+                positions.retain(|&index| self.header.names()[index] == *alias);
             }
             let index = match positions[..] {
                 [] => continue,
                 [index] => index,
                 _ => return Err(self.error(format_args!("two columns are named {alias}"))),
             };
-            let (_, unit) = name_and_unit(&self.header.0[index]);
+            let (_, unit) = name_and_unit(&self.header.names()[index]);
             if !SECONDS.iter().any(|seconds| is_same_name(unit, seconds)) {
-                let name = excerpt(&self.header.0[index]);
+                let name = excerpt(&self.header.names()[index]);
                 return Err(
                     self.error(format_args!("the unit of {name} is unknown, expected none or (s)"))
                 );
@@ -184,9 +137,7 @@ impl Table {
 
     /// The same, for a column that must be there.
     pub fn required_column(&self, aliases: &[&str]) -> Result<Column, InputError> {
-        self.column(aliases)?.ok_or_else(|| {
-            self.error(format_args!("the header has no column {}", aliases.join(" or ")))
-        })
+        self.column(aliases)?.ok_or_else(|| self.error(problem::no_column(aliases)))
     }
 
     /// Lets the cells of `column` hold separators and quotes that nothing escapes. This is for
@@ -208,13 +159,14 @@ impl Table {
             if self.record.cells().all(|cell| cell.is_empty()) {
                 continue;
             }
-            let (found, expected) = (self.record.len(), self.header.0.len());
+            let (found, expected) = (self.record.len(), self.header.names().len());
             if found < expected
                 || (expected..found).any(|index| !self.record.cell(index).is_empty())
             {
-                let first = excerpt(&self.record.cell(0));
-                return Err(self.error(format_args!(
-                    "the row has {found} fields, expected {expected} as in the header; it starts with {first}"
+                return Err(self.error(problem::field_count(
+                    found,
+                    expected,
+                    &self.record.cell(0),
                 )));
             }
             return Ok(true);
@@ -305,7 +257,7 @@ impl Table {
     pub fn bad_cell(&self, column: Column, expected: &str) -> InputError {
         InputError::field(
             self.lines.source(),
-            &self.header.0[column.0],
+            &self.header.names()[column.0],
             &self.text(column),
             expected,
         )

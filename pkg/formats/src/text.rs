@@ -4,6 +4,7 @@
 //! and UTF-16 are all found from the content. The path `-` is standard input.
 
 mod decode;
+mod folder;
 mod lines;
 mod opened;
 mod source;
@@ -14,6 +15,8 @@ use std::sync::Arc;
 
 use crate::InputError;
 use crate::limits::{LARGEST_DATA_SET, LARGEST_DOCUMENT, MIB};
+pub use decode::decoded;
+pub use folder::{files_in, is_folder};
 pub use lines::Lines;
 pub use opened::with_opened_files;
 pub use source::Source;

@@ -19,15 +19,15 @@ mod swf;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
 
 use jiff::tz::TimeZone;
 use kwatt_model::{BadValue, Job, Time};
 
 use crate::InputError;
 use crate::table::{self, Column, Header, Precision, Table};
-use crate::text::{Lines, Source};
+use crate::text::{Lines, Source, files_in, is_folder};
 use batsim::Batsim;
 pub use clock::Timestamps;
 use feed::{AnyFeed, Feed};
@@ -291,21 +291,17 @@ fn whole(number: f64) -> Option<u32> {
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, InputError> {
-    if path == Path::new("-") || !path.is_dir() {
+    if !is_folder(path) {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files: Vec<_> = fs::read_dir(path)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>())
-        .map_err(|error| InputError::new(path.display(), error))?;
+    let mut files = files_in(path)?;
     files.retain(|file| {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_trace = name.ends_with(".jsonl") || name.ends_with(".jsonl.gz");
-        is_trace && !name.starts_with('.') && !file.is_dir()
+        name.ends_with(".jsonl") || name.ends_with(".jsonl.gz")
     });
     if files.is_empty() {
         return Err(InputError::new(path.display(), "has no *.jsonl or *.jsonl.gz files"));
     }
-    files.sort();
     Ok(files)
 }
 

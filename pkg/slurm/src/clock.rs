@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
-use kwatt_formats::{DayOrder, InputError, Readings};
+use kwatt_formats::InputError;
+use kwatt_formats::table::{DayOrder, Readings};
 use kwatt_model::{BadValue, Span, Time};
 
 use crate::table::{Column, Row};
@@ -17,7 +18,7 @@ const OVERRUN: Span = Span::from_secs(5 * 365 * 86_400);
 
 /// A calendar time in `zone`, or Unix time. One that a change of the clocks repeats is the earlier.
 pub fn instant(text: &str, zone: &TimeZone) -> Result<Time, BadValue> {
-    Ok(Local::parse(text.trim(), None, zone)?.ok_or(EXPECTED)?.earlier)
+    Ok(Local::parse(text.trim(), zone, || None)?.ok_or(EXPECTED)?.earlier)
 }
 
 /// The two instants that a local time may be. Nearly always they are the same.
@@ -29,22 +30,19 @@ pub(crate) struct Local {
 
 impl Local {
     /// `None` for a time that has not come.
+    #[inline]
     fn parse(
         text: &str,
-        order: Option<DayOrder>,
         zone: &TimeZone,
+        order: impl FnOnce() -> Option<DayOrder>,
     ) -> Result<Option<Self>, BadValue> {
         if value::is_blank(text) || text == "0" {
             return Ok(None);
         }
-        let Readings { earlier, later } = match value::whole(text) {
-            Some(seconds) => {
-                let unix = Timestamp::from_second(seconds).map_err(|_| EXPECTED)?;
-                Readings { earlier: unix, later: unix }
-            }
-            None => Readings::parse_in(text, order, zone)?,
+        let [earlier, later] = match value::whole(text) {
+            Some(seconds) => [Time::from_secs(seconds); 2],
+            None => Readings::parse(text, zone, order)?.times(),
         };
-        let (earlier, later) = (time_of(earlier), time_of(later));
         if (Time::ZERO..Time::at(Span::LONGEST_INPUT)).contains(&earlier) {
             Ok(Some(Self { earlier, later }))
         } else {
@@ -74,7 +72,7 @@ pub(crate) fn local(
     column: Column,
     zone: &TimeZone,
 ) -> Result<Option<Local>, InputError> {
-    Ok(row.get(column, |text| Local::parse(text, row.day_order_for(text), zone))?.flatten())
+    Ok(row.get(column, |text| Local::parse(text, zone, || row.day_order()))?.flatten())
 }
 
 pub(crate) fn time_of(timestamp: Timestamp) -> Time {

@@ -1,10 +1,9 @@
 //! Which file of a dump is which. Content decides, and names only settle doubts.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
-use kwatt_formats::text::{Lines, Source};
+use kwatt_formats::text::{self, Lines, Source, decoded, is_folder};
 
 use crate::notes::Notes;
 use crate::table::{Header, Table};
@@ -84,7 +83,7 @@ impl Content {
         let (mut lines, mut start) = (Lines::open(source)?, String::new());
         while start.len() < LONGEST_START && lines.advance()? {
             let line = lines.line();
-            start.push_str(&String::from_utf8_lossy(&line[..line.len().min(LONGEST_START)]));
+            start.push_str(&decoded(&line[..line.len().min(LONGEST_START)]));
             start.push('\n');
         }
 
@@ -232,19 +231,12 @@ impl Files {
     }
 }
 
-fn is_folder(path: &Path) -> bool {
-    path != Path::new("-") && path.is_dir()
-}
-
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
-    let mut files: Vec<PathBuf> = fs::read_dir(folder)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .map_err(|error| InputError::new(folder.display(), error))?;
+    let mut files = text::files_in(folder)?;
     files.retain(|file| {
         let is_prose = file.extension().is_some_and(|end| PROSE.iter().any(|prose| end == *prose));
-        file.is_file() && !name_of(file).starts_with('.') && !is_prose
+        file.is_file() && !is_prose
     });
-    files.sort();
     Ok(files)
 }
 

@@ -14,9 +14,9 @@ mod tests;
 use std::cell::OnceCell;
 use std::fmt;
 
-use kwatt_formats::table::{Numbers, Precision};
+use kwatt_formats::InputError;
+use kwatt_formats::table::{DayOrder, Numbers, Precision, problem};
 use kwatt_formats::text::Source;
-use kwatt_formats::{DayOrder, InputError};
 use kwatt_model::BadValue;
 
 use crate::allowance::Exceeded;
@@ -75,12 +75,6 @@ impl Table {
         Self { source, header, numbers: Numbers::new(b';'), day_order: OnceCell::new() }
     }
 
-    /// Whether the day or the month comes first, if any of its times tells.
-    fn day_order(&self) -> Option<DayOrder> {
-        // A file that cannot be read says so to the reader that is already in it.
-        *self.day_order.get_or_init(|| Rows::open(self).ok()?.first_day_order())
-    }
-
     /// The column with the first of these names that the header has.
     pub(crate) fn column(&self, aliases: &[&str]) -> Column {
         Column(self.header.position(aliases))
@@ -91,8 +85,7 @@ impl Table {
         if self.header.has(aliases) {
             return Ok(());
         }
-        let problem = format!("the header has no column {}", aliases.join(" or "));
-        Err(InputError::new(&self.source, problem).at_line(self.header.line))
+        Err(InputError::new(&self.source, problem::no_column(aliases)).at_line(self.header.line))
     }
 
     /// Visits each row. One that cannot be cut into fields, or that `visit` refuses, is noted, and
@@ -135,10 +128,12 @@ pub(crate) struct Row<'a> {
 impl Row<'_> {
     #[inline]
     pub(crate) fn text(&self, column: Column) -> &str {
-        column.0.map_or("", |index| split::field(&self.line.text, &self.fields[index]))
+        let Some(index) = column.0 else { return "" };
+        split::field(&self.line.text, &self.fields[index])
     }
 
     /// The value of a field, unless it has none or has been cut short.
+    #[inline]
     pub(crate) fn get<'a, T>(
         &'a self,
         column: Column,
@@ -170,10 +165,10 @@ impl Row<'_> {
         self.number(column, Precision::Whole, value::count)
     }
 
-    /// The order in which to read `date`, if it needs one and the table has one.
-    pub(crate) fn day_order_for(&self, date: &str) -> Option<DayOrder> {
-        let is_iso = date.as_bytes().get(4) == Some(&b'-') && date.as_bytes().get(7) == Some(&b'-');
-        (!is_iso && DayOrder::matters_in(date)).then(|| self.table.day_order())?
+    /// Whether the day or the month comes first, if any time in its table tells.
+    pub(crate) fn day_order(&self) -> Option<DayOrder> {
+        // A file that cannot be read says so to the reader that is already in it.
+        *self.table.day_order.get_or_init(|| Rows::open(self.table).ok()?.first_day_order())
     }
 
     /// Undoes the doubling of quotes within quotes.

@@ -64,6 +64,14 @@ fn missing_rows_are_a_gap_only_in_an_even_series() {
 }
 
 #[test]
+fn a_name_of_two_lines_keeps_its_unit() {
+    let after_a_stray_quote = "Prices,\"May\n\"hour\",\"price (EUR/MWh)\"";
+    for header in ["hour,\"price\n(EUR/MWh)\"", after_a_stray_quote] {
+        assert_eq!(steps(&format!("{header}\n0,80\n1,90\n"), Price), "0:0.08 1:0.09", "{header}");
+    }
+}
+
+#[test]
 fn the_header_is_told_from_titles_and_the_separator_from_decimal_commas() {
     for text in [
         "0;500,5\n3600;1.250,5\n",

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, Time};
+use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-use kwatt_model::BadValue;
+use kwatt_model::{BadValue, Span};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -24,6 +24,11 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
+/// Whether `text` is a calendar time in any spelling.
+pub fn is_date(text: &str) -> bool {
+    WrittenDate::parse(text).is_some()
+}
+
 /// Which comes first in a date such as 01/02/2024.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DayOrder {
@@ -38,11 +43,6 @@ impl DayOrder {
     pub fn shown_by(text: &str) -> Option<Self> {
         WrittenDate::parse(text)?.only_order()
     }
-
-    /// Whether `text` is a date that depends on the order.
-    pub fn matters_in(text: &str) -> bool {
-        WrittenDate::parse(text).is_some_and(|date| date.needs_order())
-    }
 }
 
 /// The instants that a calendar time may stand for. They differ only in an hour that a change of
@@ -56,26 +56,62 @@ pub struct Readings {
 }
 
 impl Readings {
-    /// Reads a time whose day and month cannot be confused. One without an offset is in `zone`.
-    pub fn parse(text: &str, zone: &TimeZone) -> Result<Self, BadValue> {
-        Self::parse_in(text, None, zone)
-    }
-
-    /// The same in a file whose other dates may have shown their `order`.
-    pub fn parse_in(
+    /// Reads a time. One without an offset is in `zone`. If its day and month could be confused,
+    /// `order` is asked what the other dates of its file have shown.
+    #[inline]
+    pub fn parse(
         text: &str,
-        order: Option<DayOrder>,
         zone: &TimeZone,
+        order: impl FnOnce() -> Option<DayOrder>,
     ) -> Result<Self, BadValue> {
+        if let Some(local) = plain(text) {
+            return Self::of(local, zone.to_ambiguous_timestamp(local).offset());
+        }
         let expected = "a time such as 2024-01-31T13:05:00";
-        let date = WrittenDate::parse(text).ok_or(BadValue { expected })?;
-        date.resolve(order.or(date.only_order()), zone)
+        let date = WrittenDate::parse_any(text).ok_or(BadValue { expected })?;
+        let order = if date.needs_order() { order().or(date.only_order()) } else { None };
+        date.resolve(order, zone)
     }
 
-    /// The earlier reading, unless that lies before `bound`.
-    pub fn not_before(self, bound: Timestamp) -> Timestamp {
-        if self.earlier < bound { self.later } else { self.earlier }
+    /// Both as Unix time, the earlier first.
+    #[inline]
+    pub fn times(self) -> [kwatt_model::Time; 2] {
+        let time = |it: Timestamp| kwatt_model::Time::at(Span::from_micros(it.as_microsecond()));
+        [time(self.earlier), time(self.later)]
     }
+
+    #[inline]
+    fn of(local: DateTime, offset: AmbiguousOffset) -> Result<Self, BadValue> {
+        let read = |offset: Offset| {
+            offset.to_timestamp(local).map_err(|_| BadValue { expected: "an earlier date" })
+        };
+        match offset {
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Gap { before: offset, .. } => {
+                read(offset).map(|only| Self { earlier: only, later: only })
+            }
+            AmbiguousOffset::Fold { before, after } => {
+                Ok(Self { earlier: read(before)?, later: read(after)? })
+            }
+        }
+    }
+}
+
+/// A short cut for `YYYY-MM-DDTHH:MM:SS`, of which a trace may hold millions.
+#[inline]
+fn plain(text: &str) -> Option<DateTime> {
+    let bytes: &[u8; 19] = text.as_bytes().try_into().ok()?;
+    let marks = [bytes[4], bytes[7], bytes[10], bytes[13], bytes[16]];
+    if !matches!(&marks, b"--T::" | b"-- ::") {
+        return None;
+    }
+    let pair = |at: usize| {
+        let (tens, ones) = (bytes[at].wrapping_sub(b'0'), bytes[at + 1].wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| (tens * 10 + ones).cast_signed())
+    };
+    let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
+    let date = Date::new(year, pair(5)?, pair(8)?).ok()?;
+    Some(date.to_datetime(Time::new(pair(11)?, pair(14)?, pair(17)?, 0).ok()?))
 }
 
 /// A calendar time, as far as its own text tells.
@@ -91,23 +127,8 @@ pub(super) struct WrittenDate {
 
 impl WrittenDate {
     pub(super) fn parse(text: &str) -> Option<Self> {
-        Self::parse_plain(text).or_else(|| Self::parse_any(text))
-    }
-
-    /// A short cut for `YYYY-MM-DDTHH:MM:SS`, of which a trace may hold millions.
-    fn parse_plain(text: &str) -> Option<Self> {
-        let bytes: &[u8; 19] = text.as_bytes().try_into().ok()?;
-        let marks = [bytes[4], bytes[7], bytes[10], bytes[13], bytes[16]];
-        if !matches!(&marks, b"--T::" | b"-- ::") {
-            return None;
-        }
-        let pair = |at: usize| {
-            let (tens, ones) = (bytes[at].wrapping_sub(b'0'), bytes[at + 1].wrapping_sub(b'0'));
-            (tens < 10 && ones < 10).then(|| (tens * 10 + ones).cast_signed())
-        };
-        let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
-        let date = Some(Date::new(year, pair(5)?, pair(8)?).ok()?);
-        let time = Time::new(pair(11)?, pair(14)?, pair(17)?, 0).ok()?;
+        let Some(local) = plain(text) else { return Self::parse_any(text) };
+        let (date, time) = (Some(local.date()), local.time());
         Some(Self { day_first: date, month_first: date, time, offset: None, has_short_year: false })
     }
 
@@ -154,19 +175,11 @@ impl WrittenDate {
             _ => self.day_first.ok_or("the day first, as in other rows"),
         };
         let local = date.map_err(|expected| BadValue { expected })?.to_datetime(self.time);
-        let (first, last) = match self.offset {
-            Some(offset) => (offset, offset),
-            None => match zone.to_ambiguous_timestamp(local).offset() {
-                AmbiguousOffset::Unambiguous { offset }
-                | AmbiguousOffset::Gap { before: offset, .. } => (offset, offset),
-                AmbiguousOffset::Fold { before, after } => (before, after),
-            },
+        let offset = match self.offset {
+            Some(offset) => AmbiguousOffset::Unambiguous { offset },
+            None => zone.to_ambiguous_timestamp(local).offset(),
         };
-        let read = |offset: Offset| {
-            offset.to_timestamp(local).map_err(|_| BadValue { expected: "an earlier date" })
-        };
-        let earlier = read(first)?;
-        Ok(Readings { earlier, later: if last == first { earlier } else { read(last)? } })
+        Readings::of(local, offset)
     }
 }
 
@@ -305,7 +318,9 @@ mod tests {
 
     fn read(text: &str, zone: &TimeZone) -> Result<String, &'static str> {
         WrittenDate::parse(text).ok_or("no date")?;
-        Readings::parse(text, zone).map(|time| time.earlier.to_string()).map_err(|bad| bad.expected)
+        Readings::parse(text, zone, || None)
+            .map(|time| time.earlier.to_string())
+            .map_err(|bad| bad.expected)
     }
 
     #[test]
@@ -348,10 +363,10 @@ mod tests {
     fn a_repeated_time_has_two_readings_and_a_skipped_one_has_one() {
         let zone = TimeZone::get("America/Los_Angeles").unwrap();
         let at = |text: &str| text.parse::<Timestamp>().unwrap();
-        let repeated = Readings::parse("2024-11-03T01:30:00", &zone).unwrap();
-        assert_eq!(repeated.not_before(at("2024-11-03T08:30Z")), at("2024-11-03T08:30Z"));
-        assert_eq!(repeated.not_before(at("2024-11-03T08:31Z")), at("2024-11-03T09:30Z"));
-        let skipped = Readings::parse("2024-03-10 02:30", &zone).unwrap();
+        let repeated = Readings::parse("2024-11-03T01:30:00", &zone, || None).unwrap();
+        assert_eq!(repeated.earlier, at("2024-11-03T08:30Z"));
+        assert_eq!(repeated.later, at("2024-11-03T09:30Z"));
+        let skipped = Readings::parse("2024-03-10 02:30", &zone, || None).unwrap();
         assert_eq!([skipped.earlier, skipped.later], [at("2024-03-10T10:30Z"); 2]);
     }
 }

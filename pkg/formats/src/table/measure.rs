@@ -1,7 +1,7 @@
 //! Columns of numbers that may state their unit: `cap (W)`, `power [kW]`, `time_ms`, or `50 %` in a
 //! cell.
 
-use super::{Column, Header, Precision, Table, name_and_unit};
+use super::{Column, Header, Precision, Table, name_and_unit, problem};
 use crate::text::is_same_name;
 use crate::{InputError, excerpt};
 
@@ -71,9 +71,9 @@ impl Header {
 impl Table {
     /// The column of `measure`, which must be there.
     pub fn measured(&self, measure: Measure) -> Result<Measured, InputError> {
-        let title = |index: usize| excerpt(&self.header.0[index]);
+        let title = |index: usize| excerpt(&self.header.names()[index]);
         let problem = match measure.among(&self.header)[..] {
-            [] => format!("the header has no column {}", measure.names.join(" or ")),
+            [] => problem::no_column(measure.names),
             [(index, unit)] => match measure.scale_of(unit) {
                 None if !unit.is_empty() => {
                     let known: Vec<_> = measure.units.iter().map(|(names, _)| names[0]).collect();

@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
-use encoding_rs::WINDOWS_1252;
 
 use super::loose;
 use crate::InputError;
 use crate::limits::{LONGEST_LINE, MIB};
-use crate::text::Lines;
+use crate::text::{Lines, decoded};
 
 /// A row. The splitter is fed line by line, which keeps line numbers exact and memory bounded.
 pub(super) struct Record {
@@ -22,7 +21,8 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub(super) fn new(separator: u8) -> Self {
+    /// An empty row that starts on this `line`.
+    pub(super) fn new(separator: u8, line: u64) -> Self {
         let splitter = ReaderBuilder::new().delimiter(separator).build();
         Self {
             splitter,
@@ -31,7 +31,7 @@ impl Record {
             byte_count: 0,
             ends: vec![0; 16],
             cell_count: 0,
-            line: 0,
+            line,
         }
     }
 
@@ -40,9 +40,10 @@ impl Record {
         if !lines.advance_past_blanks()? {
             return Ok(false);
         }
-        let mut is_whole = self.start(lines);
+        (self.byte_count, self.cell_count, self.line) = (0, 0, lines.number());
+        let mut is_whole = self.feed_line(lines.line());
         while !is_whole {
-            if self.byte_count + self.cell_count > LONGEST_LINE || !lines.advance()? {
+            if self.size() > LONGEST_LINE || !lines.advance()? {
                 let problem = format!("a quote is not closed within {} MiB", LONGEST_LINE / MIB);
                 return Err(InputError::new(lines.source(), problem).at_line(self.line));
             }
@@ -77,13 +78,8 @@ impl Record {
         Ok(true)
     }
 
-    /// Starts a row on the present line, and tells whether it also ends there.
-    pub(super) fn start(&mut self, lines: &Lines) -> bool {
-        (self.byte_count, self.cell_count, self.line) = (0, 0, lines.number());
-        self.feed_line(lines.line())
-    }
-
-    fn feed_line(&mut self, line: &[u8]) -> bool {
+    /// Adds a line to the row, and tells whether the row ends there.
+    pub(super) fn feed_line(&mut self, line: &[u8]) -> bool {
         self.feed(line) || self.feed(b"\n")
     }
 
@@ -118,11 +114,16 @@ impl Record {
         self.cell_count
     }
 
+    /// About how many bytes have been fed to it.
+    pub(super) fn size(&self) -> usize {
+        self.byte_count + self.cell_count
+    }
+
     pub(super) fn cells(&self) -> impl Iterator<Item = Cow<'_, str>> {
         (0..self.cell_count).map(|index| self.cell(index))
     }
 
-    /// A trimmed cell. What is not UTF-8 is taken to come from a spreadsheet on Windows.
+    /// A trimmed cell.
     pub(super) fn cell(&self, index: usize) -> Cow<'_, str> {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         let bytes = match &self.bytes[start..self.ends[index]] {
@@ -133,9 +134,9 @@ impl Record {
             },
             plain => plain,
         };
-        match str::from_utf8(bytes) {
-            Ok(text) => text.trim().into(),
-            Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes.trim_ascii()).0,
+        match decoded(bytes) {
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
         }
     }
 }

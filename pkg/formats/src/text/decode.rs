@@ -1,8 +1,9 @@
 //! From stored bytes to plain text: gzip, then the encoding, then line ends.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, ErrorKind, Read, Take};
 
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
@@ -44,6 +45,20 @@ pub(super) fn decode(stored: Stream) -> io::Result<Stream> {
     let mut utf8 = DecodeReaderBytesBuilder::new();
     let text = utf8.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(bytes);
     Ok(Box::new(UnixLineEnds { text, after_return: false }))
+}
+
+/// Part of a table as text. What is not UTF-8 is taken to come from a spreadsheet on Windows.
+#[inline]
+pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
+    }
+    text.into()
 }
 
 /// The first four bytes, and the stream with those put back.

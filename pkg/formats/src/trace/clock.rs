@@ -79,8 +79,8 @@ impl Clock {
     }
 }
 
-fn unix_times(Readings { earlier, later }: Readings) -> Option<[Span; 2]> {
-    let offsets = [earlier, later].map(|instant| Span::from_micros(instant.as_microsecond()));
+fn unix_times(readings: Readings) -> Option<[Span; 2]> {
+    let offsets = readings.times().map(Time::offset);
     (Span::ZERO..=Span::LONGEST_INPUT).contains(&offsets[0]).then_some(offsets)
 }
 

@@ -141,7 +141,7 @@ fn a_pipe_can_be_read_twice() {
     use std::io::Write;
     use std::os::fd::AsRawFd;
 
-    let (reader, mut writer) = io::pipe().unwrap();
+    let (reader, mut writer) = std::io::pipe().unwrap();
     writer.write_all(&gzip(format!("{CSV}1,1,late,5\n").as_bytes())).unwrap();
     let path = format!("/dev/fd/{}", reader.as_raw_fd());
     drop(writer);

@@ -51,6 +51,7 @@ impl Header {
 
     /// The column with the first of these names that there is.
     pub(crate) fn position(&self, aliases: &[&str]) -> Option<usize> {
+        // Punctuation counts, unlike in other tables: `job_id` is a trace's, and `JobID` is sacct's.
         let is_named = |name: &str, alias: &str| name.replace(' ', "").eq_ignore_ascii_case(alias);
         aliases.iter().find_map(|alias| self.names.iter().position(|name| is_named(name, alias)))
     }

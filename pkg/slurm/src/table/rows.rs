@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
-use kwatt_formats::text::Lines;
-use kwatt_formats::{DayOrder, InputError, excerpt};
+use kwatt_formats::InputError;
+use kwatt_formats::table::{DayOrder, problem};
+use kwatt_formats::text::{Lines, decoded};
 
 use super::shape::Shape;
-use super::split::Splitter;
+use super::split::{Splitter, has_byte};
 use super::{Column, Header, Line, Row, Table};
 
 const MOST_LINES_IN_ROW: usize = 1_000;
@@ -69,7 +70,7 @@ impl<'a> Rows<'a> {
                 whole => whole,
             };
         }
-        if row.line.text.contains('"') {
+        if has_byte(&row.line.text, b'"') {
             row.unescape();
         }
         Ok(Some(Ok(row)))
@@ -193,10 +194,7 @@ impl<'a> Rows<'a> {
     /// Reads until `ahead` has this index, and tells whether it has.
     fn look_ahead(&mut self, index: usize) -> Result<bool, InputError> {
         while self.ahead.len() <= index && self.lines.advance()? {
-            let bytes = self.lines.line();
-            let text =
-                str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
-            let text = self.table.header.layout.delimited(text.into_owned());
+            let text = self.table.header.layout.delimited(decoded(self.lines.line()).into_owned());
             self.ahead.push_back(Line { number: self.lines.number(), text });
         }
         Ok(index < self.ahead.len())
@@ -221,7 +219,6 @@ impl<'a> Rows<'a> {
         let (found, expected) = (fields.len(), shapes.len());
         let misfit = self.splitter.misfit(&line.text, &fields);
         let row = Row { table: self.table, line, fields };
-        let start = excerpt(&row.line.text);
         match misfit {
             Some(index) if found == expected => {
                 row.bad_field(Column(Some(index)), shapes[index].expected())
@@ -229,9 +226,7 @@ impl<'a> Rows<'a> {
             None if found == expected => {
                 row.error(format_args!("the row is cut short: it does not end with {delimiter:?}"))
             }
-            _ => row.error(format_args!(
-                "the row has {found} fields, expected {expected} as in the header; it starts with {start}"
-            )),
+            _ => row.error(problem::field_count(found, expected, &row.line.text)),
         }
     }
 }

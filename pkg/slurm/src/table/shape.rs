@@ -1,6 +1,6 @@
 //! What a column's values look like. Slurm quotes nothing, so only that tells where a field ends.
 
-use kwatt_formats::is_date;
+use kwatt_formats::table::is_date;
 
 use crate::host_list;
 use crate::sacct::State;
@@ -142,30 +142,9 @@ const LIMIT_WORDS: [&str; 4] = ["Partition_Limit", "Partition", "INFINITE", "-1"
 
 /// A short cut for a time as Slurm prints it.
 fn has_time_marks(text: &[u8]) -> bool {
-    matches!(
-        text,
-        [
-            b'1' | b'2',
-            _,
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'-',
-            _,
-            _,
-            b'T',
-            _,
-            _,
-            b':',
-            _,
-            _,
-            b':',
-            _,
-            b'0'..=b'9'
-        ]
-    )
+    text.len() == 19
+        && matches!((text[0], text[18]), (b'1' | b'2', b'0'..=b'9'))
+        && [text[4], text[7], text[10], text[13], text[16]] == *b"--T::"
 }
 
 fn is_job_id(text: &str) -> bool {

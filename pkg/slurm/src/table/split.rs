@@ -1,6 +1,7 @@
 //! Cuts the text of one row into fields, although fields may hold the delimiter.
 
 use std::cmp::Reverse;
+use std::mem;
 use std::ops::Range;
 
 use super::shape::{Prose, Shape};
@@ -70,10 +71,12 @@ impl Splitter {
                 && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter))
         };
         let mut pieces = Vec::with_capacity(self.shapes.len() + 1);
-        let (mut start, mut may_be_quoted) = (0, text.contains('"'));
+        let (mut start, mut may_be_quoted) = (0, has_byte(text, b'"'));
         if let (false, [delimiter]) = (may_be_quoted, delimiter) {
-            let ends = memchr::memchr_iter(*delimiter, bytes).chain([bytes.len()]);
-            ends.for_each(|end| pieces.push(std::mem::replace(&mut start, end + 1)..end));
+            each_place(*delimiter, bytes, |end| {
+                pieces.push(mem::replace(&mut start, end + 1)..end)
+            });
+            pieces.push(start..bytes.len());
             return pieces;
         }
         loop {
@@ -101,10 +104,12 @@ impl Splitter {
 
     /// The first column that does not match its piece.
     pub(super) fn misfit(&self, text: &str, pieces: &[Range<usize>]) -> Option<usize> {
-        pieces
-            .iter()
-            .zip(&self.shapes)
-            .position(|(piece, shape)| !shape.matches(field(text, piece)))
+        let is_one_line = !has_byte(text, b'\n');
+        pieces.iter().zip(&self.shapes).position(|(piece, shape)| match shape {
+            Shape::Free(_) => false,
+            Shape::Plain if is_one_line => false,
+            _ => !shape.matches(field(text, piece)),
+        })
     }
 
     /// Whether a line could be a row up to its first free text, which may then go on.
@@ -175,11 +180,44 @@ impl Splitter {
 /// A field without the blanks or quotes around it.
 #[inline]
 pub(super) fn field<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
-    let field = text[range.clone()].trim_ascii();
+    let field = &text[range.clone()];
+    // ASCII has its blanks just below the quote.
+    match field.as_bytes() {
+        [first, .., last] if *first > b'"' && *last > b'"' => field,
+        [only] if *only > b'"' => field,
+        _ => unwrapped(field),
+    }
+}
+
+#[inline(never)]
+fn unwrapped(field: &str) -> &str {
+    let field = field.trim_ascii();
     match field.as_bytes() {
         [b'"', .., b'"'] => &field[1..field.len() - 1],
         _ => field,
     }
+}
+
+pub(super) fn has_byte(text: &str, byte: u8) -> bool {
+    memchr::memchr(byte, text.as_bytes()).is_some()
+}
+
+/// Visits each place of `wanted`. Delimiters lie so close that `memchr` would spend its time on
+/// starting anew, so this looks at eight bytes at once.
+#[inline]
+pub(super) fn each_place(wanted: u8, bytes: &[u8], mut visit: impl FnMut(usize)) {
+    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let difference = u64::from_le_bytes(*word) ^ u64::from_le_bytes([wanted; 8]);
+        // The high bit of each byte that does not differ.
+        let mut found = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
+        while found != 0 {
+            visit(8 * index + found.trailing_zeros() as usize / 8);
+            found &= found - 1;
+        }
+    }
+    (bytes.len() - rest.len()..bytes.len()).filter(|&at| bytes[at] == wanted).for_each(visit);
 }
 
 /// Tries each way to give the spare pieces to the columns that can hold them.

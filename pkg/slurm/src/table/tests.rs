@@ -56,6 +56,13 @@ proptest! {
     }
 
     #[test]
+    fn every_delimiter_is_found(bytes in prop::collection::vec(prop::sample::select(b"|}{\xfc\0".to_vec()), 0..40)) {
+        let mut places = Vec::new();
+        split::each_place(b'|', &bytes, |at| places.push(at));
+        prop_assert_eq!(places, Vec::from_iter(memchr::memchr_iter(b'|', &bytes)));
+    }
+
+    #[test]
     fn a_name_and_a_command_are_told_apart(
         columns in Just(vec!["JobID", "JobName", "SubmitLine", "State", "Submit", "Elapsed"]).prop_shuffle(),
         texts in prop::collection::vec(("[a-m]{2}(\\|[a-m]{2}){0,2}", "([n-z][n-z |]{0,4}\n{0,2}){0,3}[n-z]"), 1..5),

@@ -70,6 +70,14 @@ fn line_ends_and_encodings_change_nothing() {
 }
 
 #[test]
+fn what_is_not_utf_8_is_windows_1252() {
+    let respelled =
+        |text: &str| text.replace("ann", "josé").replace("1250000", "1\u{a0}250\u{a0}000");
+    let windows = saved(|text| respelled(text).chars().map(|c| c as u8).collect());
+    assert_eq!(contents(&windows), contents(&saved(|text| respelled(text).into())));
+}
+
+#[test]
 fn separators_and_quotes_change_nothing() {
     for separator in [",", ";", "\t", "|"] {
         assert_unchanged(&with_cells(separator, quoted), separator);

@@ -1,6 +1,7 @@
 //! Single values: quantities, durations, dates, selectors and addresses.
 
-use kwatt_formats::{Readings, events, flops, quantity, selector, trace};
+use kwatt_formats::table::Readings;
+use kwatt_formats::{events, flops, quantity, selector, trace};
 use kwatt_model::{Span, Watts};
 
 use crate::is_accepted;
@@ -17,7 +18,7 @@ pub(crate) fn value(input: &[u8]) -> bool {
         is_accepted(text.parse::<Watts>().map(|watts| finite(watts.0))),
         is_accepted(text.parse::<Span>().map(|span| assert!(span <= Span::LONGEST_INPUT))),
         is_accepted(text.parse::<kwatt_engine::Cap>()),
-        is_accepted(Readings::parse(text, &ZONE)),
+        is_accepted(Readings::parse(text, &ZONE, || None)),
         is_accepted(trace::timezone(text)),
         is_accepted(selector::parse(text)),
         is_accepted(kwatt_slurm::instant(text, &ZONE)),

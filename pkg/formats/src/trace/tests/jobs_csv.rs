@@ -34,6 +34,15 @@ fn a_spreadsheet_changes_nothing() {
 }
 
 #[test]
+fn a_name_in_the_header_may_go_on_over_lines() {
+    let note = ["n".repeat(200), "m".repeat(100)].join("\n\n");
+    let text = format!(
+        "submit_time,num_nodes,queue,time_limit,\"{note}\"\n0,2,débug,10,a\n5,1,batch,20,b\n"
+    );
+    assert_eq!(jobs(&text), jobs(CSV));
+}
+
+#[test]
 fn calendar_times_become_unix_time() {
     let options =
         TraceOptions { timezone: timezone("Europe/Berlin").ok(), ..TraceOptions::default() };
