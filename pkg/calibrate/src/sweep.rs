@@ -17,8 +17,8 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 
+use kwatt_model::names::counted;
 use kwatt_model::{Span, Watts};
-use kwatt_report::words::count;
 use tracing::info;
 
 use clock::Clock;
@@ -108,7 +108,7 @@ impl Sweep {
         let mut last = bench.sampler.begin(&bench.clock)?;
         let mut due = last;
         for (number, setpoint) in (1..).zip(&grid) {
-            info!("{number} of {}: {setpoint}", count(grid.len() as u64, "setpoint"));
+            info!("{number} of {}: {setpoint}", counted(grid.len() as u64, "setpoint"));
             bench.load.set(setpoint.load)?;
             bench.limits.set(setpoint)?;
             for _ in 0..samples {

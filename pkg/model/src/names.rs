@@ -15,7 +15,26 @@ fn is_dns_part(part: &str) -> bool {
         && !(part.is_empty() || part.starts_with('-') || part.ends_with('-'))
 }
 
-/// `1 node`, or `2 nodes`.
+/// `1 node`, or `1,200 nodes`.
 pub fn counted(count: u64, unit: &str) -> String {
-    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+    format!("{} {unit}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
+/// With commas between the thousands.
+pub fn grouped(number: u64) -> String {
+    match number / 1_000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1_000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_has_its_plural_and_its_commas() {
+        let counts = [0, 1, 1_004_005].map(|count| counted(count, "job"));
+        assert_eq!(counts, ["0 jobs", "1 job", "1,004,005 jobs"]);
+    }
 }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use kwatt_model::names::counted;
 use kwatt_report::Summary;
-use kwatt_report::words::{count, printable};
+use kwatt_report::words::printable;
 use maud::{Markup, html};
 
 use crate::chart::THIRD;
@@ -44,7 +45,7 @@ pub fn comparison_page(runs: &[ComparedRun], warnings: &[String]) -> Result<Stri
         run.summary.warnings.iter().map(|warning| format!("{}: {warning}", run.name))
     });
     let warnings: Vec<_> = warnings.iter().cloned().chain(own).collect();
-    let title = format!("{} compared", count(runs.len() as u64, "run"));
+    let title = format!("{} compared", counted(runs.len() as u64, "run"));
     Ok(layout::page(&title, "Changes are against the first row.", &warnings, &body))
 }
 

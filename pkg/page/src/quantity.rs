@@ -1,6 +1,7 @@
 //! Values in the units that people read.
 
-use kwatt_report::words::{duration, grouped, prefixed, watt_hours};
+use kwatt_model::names::grouped;
+use kwatt_report::words::{duration, prefixed, watt_hours};
 
 use crate::Estimate;
 

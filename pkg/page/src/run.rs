@@ -7,8 +7,8 @@ mod occupancy;
 
 use kwatt_engine::{ClusterSnapshot, JobRecord};
 use kwatt_model::Time;
+use kwatt_model::names::{counted, grouped};
 use kwatt_physics::Host;
-use kwatt_report::words::{count, grouped};
 use kwatt_report::{Clock, Summary};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
@@ -89,7 +89,7 @@ impl RunPage {
             (settings::tables(&[("", settings::listed(&summary.settings))]))
         };
         let (jobs, nodes) =
-            (count(summary.jobs.total, "job"), count(summary.settings.nodes, "node"));
+            (counted(summary.jobs.total, "job"), counted(summary.settings.nodes, "node"));
         layout::page(&format!("{jobs} on {nodes}"), &outcomes(summary), &summary.warnings, &body)
     }
 }
@@ -136,9 +136,9 @@ fn outcomes(Summary { jobs, settings, .. }: &Summary) -> String {
     ];
     let others = outcomes.into_iter().filter(|(jobs, _)| *jobs > 0);
     let others: String = others.map(|(jobs, what)| format!(", {} {what}", grouped(jobs))).collect();
-    let (completed, cores) = (grouped(jobs.completed), count(settings.cores as u64, "core"));
+    let (completed, cores) = (grouped(jobs.completed), counted(settings.cores as u64, "core"));
     let gpus = if settings.gpus > 0 {
-        format!(" and {}", count(settings.gpus, "GPU"))
+        format!(" and {}", counted(settings.gpus, "GPU"))
     } else {
         String::new()
     };

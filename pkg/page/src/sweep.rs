@@ -1,6 +1,6 @@
 //! The page of a sweep.
 
-use kwatt_report::words::count;
+use kwatt_model::names::counted;
 use maud::html;
 
 use crate::rows::{self, Row};
@@ -27,8 +27,8 @@ pub fn sweep_page(title: &str, rows: &[SweepRow], warnings: &[String]) -> String
     let intervals = if most > 1 { " Figures are means, ± their 95 % intervals." } else { "" };
     let subtitle = format!(
         "{} with {from}{} each.{intervals} Changes are against the first row.",
-        count(rows.len() as u64, "setting"),
-        count(most, "seed"),
+        counted(rows.len() as u64, "setting"),
+        counted(most, "seed"),
     );
     let parameters: Vec<_> =
         rows.iter().map(|row| (&*row.label, row.parameters.iter().cloned().collect())).collect();

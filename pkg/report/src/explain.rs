@@ -10,11 +10,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use kwatt_formats::{InputError, excerpt};
+use kwatt_model::names::counted;
 
 use crate::Clock;
 use crate::output::names;
 use crate::stored::read_summary;
-use crate::words::{columns, count, duration, printable, watt_hours};
+use crate::words::{columns, duration, printable, watt_hours};
 use job::JobRow;
 use story::Telling;
 use table::Table;
@@ -91,7 +92,7 @@ impl Found {
     fn rest(&self) -> String {
         match self.total - self.shown.len() as u64 {
             0 => String::new(),
-            more => format!("jobs.csv has {}\n", count(more, "more row")),
+            more => format!("jobs.csv has {}\n", counted(more, "more row")),
         }
     }
 }
@@ -115,7 +116,7 @@ fn list_of_parts(id: &str, mut parts: Found, clock: &Clock) -> String {
     format!(
         "Job {} has {}. Each has a story under its own id.\n\n{}\n{}",
         printable(id),
-        count(parts.total, "task"),
+        counted(parts.total, "task"),
         columns(&header, 2, parts.shown.iter().map(row)),
         parts.rest()
     )

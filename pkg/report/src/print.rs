@@ -4,9 +4,10 @@ mod power;
 
 use std::fmt;
 
+use kwatt_model::names::{counted, grouped};
+
 use crate::words::{
-    carbon, columns, cost, count, duration, grouped, labelled, list, prefixed, printable,
-    watt_hours, wrapped,
+    carbon, columns, cost, duration, labelled, list, prefixed, printable, watt_hours, wrapped,
 };
 use crate::{Agreement, Disruptions, Fidelity, Input, PowerSources, Summary};
 
@@ -18,9 +19,12 @@ impl fmt::Display for Summary {
         let Self { jobs, input, energy, settings, .. } = self;
         let mut line = |label: &str, text: String| labelled(f, label, &text);
 
-        let gpus = (settings.gpus > 0).then(|| count(settings.gpus, "GPU"));
-        let size =
-            [Some(count(settings.nodes, "node")), Some(count(settings.cores as u64, "core")), gpus];
+        let gpus = (settings.gpus > 0).then(|| counted(settings.gpus, "GPU"));
+        let size = [
+            Some(counted(settings.nodes, "node")),
+            Some(counted(settings.cores as u64, "core")),
+            gpus,
+        ];
         line("Cluster", list(size))?;
         let scheduling = match settings.details.get("replay") {
             Some(serde_json::Value::Bool(true)) => "recorded starts".into(),
@@ -103,13 +107,13 @@ fn rows(input: &Input) -> String {
 
 fn setbacks(setbacks: &Disruptions) -> String {
     let Disruptions { preemptions, lost_energy_j, jobs_moved, jobs_shrunk, .. } = *setbacks;
-    let preempted = count(setbacks.jobs_preempted, "job");
+    let preempted = counted(setbacks.jobs_preempted, "job");
     let lost = watt_hours(lost_energy_j);
     list([
         (preemptions > 0)
-            .then(|| format!("{} of {preempted} lost {lost}", count(preemptions, "preemption"))),
-        (jobs_moved > 0).then(|| format!("{} moved off a down node", count(jobs_moved, "job"))),
-        (jobs_shrunk > 0).then(|| format!("{} lost a node", count(jobs_shrunk, "job"))),
+            .then(|| format!("{} of {preempted} lost {lost}", counted(preemptions, "preemption"))),
+        (jobs_moved > 0).then(|| format!("{} moved off a down node", counted(jobs_moved, "job"))),
+        (jobs_shrunk > 0).then(|| format!("{} lost a node", counted(jobs_shrunk, "job"))),
     ])
 }
 
@@ -140,12 +144,12 @@ fn against_recorded(fidelity: &Fidelity) -> String {
     };
     let mut lines = vec![format!(
         "{} compared: start error mean {}, median {}",
-        count(all.jobs, "job"),
+        counted(all.jobs, "job"),
         duration(all.mean_start_error_s),
         duration(all.median_start_error_s)
     )];
     if *not_started > 0 {
-        lines.push(format!("{} that really ran did not start", count(*not_started, "job")));
+        lines.push(format!("{} that really ran did not start", counted(*not_started, "job")));
     }
     let mut largest: Vec<_> = partitions.iter().filter(|_| partitions.len() > 1).collect();
     largest.sort_by_key(|(_, figures)| std::cmp::Reverse(figures.jobs));

@@ -1,9 +1,10 @@
 //! Usage and fair share by account and user, under the names that `sshare -a -l` gives them.
 
+use kwatt_model::names::counted;
 use kwatt_model::slurm::{Share, ShareRow};
 
 use crate::row::Row;
-use crate::words::{columns, count, printable};
+use crate::words::{columns, printable};
 
 const HEADER: &str = "Account,User,Partition,RawShares,NormShares,RawUsage,NormUsage,\
     EffectvUsage,FairShare,LevelFS,Depth\n";
@@ -45,7 +46,7 @@ pub fn shares_table(rows: &[ShareRow]) -> String {
     let table = columns(&header, 2, shown.iter().map(line));
     match rows.len() - shown.len() {
         0 => format!("{table}\n"),
-        more => format!("{table}\nshares.csv has {}\n", count(more as u64, "more row")),
+        more => format!("{table}\nshares.csv has {}\n", counted(more as u64, "more row")),
     }
 }
 

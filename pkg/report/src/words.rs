@@ -54,19 +54,6 @@ pub(crate) fn wrapped(items: impl IntoIterator<Item = String>) -> String {
     lines.join(",\n")
 }
 
-/// Such as `1 job` or `1,200 jobs`.
-pub fn count(number: u64, thing: &str) -> String {
-    format!("{} {thing}{}", grouped(number), if number == 1 { "" } else { "s" })
-}
-
-/// With commas between the thousands.
-pub fn grouped(number: u64) -> String {
-    match number / 1_000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1_000),
-    }
-}
-
 /// Such as `1.250 kWh`.
 pub fn watt_hours(joules: f64) -> String {
     prefixed(joules / JOULES_PER_WATT_HOUR, "Wh")
@@ -118,7 +105,6 @@ mod tests {
 
     #[test]
     fn figures_are_short_and_carry_their_units() {
-        assert_eq!(count(1_004_005, "job"), "1,004,005 jobs");
         assert_eq!([watt_hours(3.6e6), prefixed(999_990.0, "W")], ["1.000 kWh", "1.000 MW"]);
         assert_eq!(
             [2.54, 59.7, 3_725.0, 90_000.0].map(duration),

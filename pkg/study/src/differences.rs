@@ -1,7 +1,8 @@
 //! Whether two runs did the same work. If not, less energy need not mean a better policy.
 
+use kwatt_model::names::{counted, grouped};
 use kwatt_report::Summary;
-use kwatt_report::words::{count, grouped, prefixed};
+use kwatt_report::words::prefixed;
 
 /// Work is summed in the order in which jobs end, and stretched jobs round to microseconds.
 const TOLERANCE: f64 = 1e-6;
@@ -18,7 +19,7 @@ pub(crate) fn differences(reference: &Summary, run: &Summary) -> Vec<String> {
         (ours.cancelled, theirs.cancelled, "cancelled job"),
     ];
     for (ours, theirs, what) in counts.into_iter().filter(|(ours, theirs, _)| ours != theirs) {
-        found.push(format!("{} against {}", count(ours, what), grouped(theirs)));
+        found.push(format!("{} against {}", counted(ours, what), grouped(theirs)));
     }
     found.extend(work(run.work.core_s, reference.work.core_s, "CPU"));
     found.extend(work(run.work.gpu_s, reference.work.gpu_s, "GPU"));
@@ -51,8 +52,9 @@ fn work(ours: f64, theirs: f64, device: &str) -> Option<String> {
 fn cluster(reference: &Summary, run: &Summary) -> Option<String> {
     let (ours, theirs) = (&run.settings, &reference.settings);
     let [our_size, their_size] = [ours, theirs].map(|it| {
-        let gpus = if it.gpus > 0 { format!(", {}", count(it.gpus, "GPU")) } else { String::new() };
-        format!("{}, {}{gpus}", count(it.nodes, "node"), count(it.cores as u64, "core"))
+        let gpus =
+            if it.gpus > 0 { format!(", {}", counted(it.gpus, "GPU")) } else { String::new() };
+        format!("{}, {}{gpus}", counted(it.nodes, "node"), counted(it.cores as u64, "core"))
     });
     if our_size != their_size {
         return Some(format!("another cluster ({our_size} against {their_size})"));

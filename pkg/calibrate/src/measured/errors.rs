@@ -3,7 +3,7 @@
 use std::fmt;
 
 use kwatt_model::Watts;
-use kwatt_report::words::count;
+use kwatt_model::names::counted;
 
 use super::Outcome;
 use super::readings::{Reading, Readings};
@@ -67,7 +67,7 @@ impl fmt::Display for Errors {
             let worst = 100.0 * errors.iter().copied().fold(0.0, f64::max);
             Some(format!("{mean:.2} % (at most {worst:.2} %)"))
         };
-        let segments = count(self.residuals.len() as u64, "segment");
+        let segments = counted(self.residuals.len() as u64, "segment");
         write!(f, "{segments}, residual {}, ", describe(&self.residuals).unwrap_or_default())?;
         match describe(&self.held_out) {
             Some(error) => write!(f, "held-out error {error}."),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use kwatt_model::names::counted;
 use kwatt_model::{Span, Time, Watts};
-use kwatt_report::words::count;
 
 use super::segments::{FEWEST_SAMPLES, Segment, settling};
 use super::{Evidence, Outcome};
@@ -88,7 +88,7 @@ impl Readings {
             (capped, "reading", "at the power limit"),
         ];
         let losses: Vec<_> = (losses.iter().filter(|(number, ..)| *number > 0))
-            .map(|(number, thing, cause)| format!("{} {cause}", count(*number as u64, thing)))
+            .map(|(number, thing, cause)| format!("{} {cause}", counted(*number as u64, thing)))
             .collect();
         (!losses.is_empty()).then(|| losses.join(", "))
     }

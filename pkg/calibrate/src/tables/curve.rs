@@ -2,8 +2,9 @@
 
 use kwatt_hardware::devices::{Domain, Term};
 use kwatt_model::Watts;
+use kwatt_model::names::counted;
 use kwatt_physics::{CpuModel, CurvePoint};
-use kwatt_report::words::{columns, count};
+use kwatt_report::words::columns;
 use serde_json::{Value, json};
 
 use super::least_squares::{Prior, minimize};
@@ -73,7 +74,7 @@ pub(super) fn miss(points: &[CurvePoint], cpu: CpuModel) -> Miss {
 pub(super) fn fit_one(servers: &[Series<CurvePoint>], base: &Base) -> Result<Fit, String> {
     let [Series { points, .. }] = servers else {
         let labels: Vec<_> = servers.iter().take(5).map(Series::label).collect();
-        let (all, labels) = (count(servers.len() as u64, "server"), labels.join("; "));
+        let (all, labels) = (counted(servers.len() as u64, "server"), labels.join("; "));
         return Err(format!("holds {all}, and a profile one; choose with --where, as in {labels}"));
     };
     let cpu = supported(points).map_err(|reason| format!("supports no curve: {reason}"))?;
@@ -108,7 +109,7 @@ pub(super) fn supported(points: &[CurvePoint]) -> Result<CpuModel, String> {
     if points.len() < FEWEST_LOADS {
         return Err(format!(
             "{}, expected at least {FEWEST_LOADS}",
-            count(points.len() as u64, "load")
+            counted(points.len() as u64, "load")
         ));
     }
     if first.load > NEAR_THE_END || last.load < 1.0 - NEAR_THE_END {
@@ -163,7 +164,7 @@ fn notes(points: &[CurvePoint], cpu: CpuModel) -> Result<Vec<String>, String> {
     let errors = format!(
         "physics.cpu.curve: Residuals: {}. Held out, {}: {}; the analytic model would miss them by {}.",
         miss(points, cpu),
-        count(others.len() as u64, "load"),
+        counted(others.len() as u64, "load"),
         miss(&others, monotone(&some)),
         miss(&others, analytic(&some)?),
     );

@@ -4,9 +4,10 @@ use std::fmt;
 
 use kwatt_formats::InputError;
 use kwatt_formats::text::Source;
+use kwatt_model::names::{counted, grouped};
 use kwatt_model::{GpuClass, Watts};
 use kwatt_physics::CurvePoint;
-use kwatt_report::words::{columns, count, grouped, printable};
+use kwatt_report::words::{columns, printable};
 use serde_json::{Value, json};
 
 use super::machine::GpuJob;
@@ -141,7 +142,7 @@ impl fmt::Display for HeldOut {
         });
         let header = ["MODEL", "GROUP", "POINTS", "TIME", "WORST", "WATTS", "WORST"];
         writeln!(f, "{}\n", columns(&header, 2, rows))?;
-        let (series, unsupported) = (count(self.series, "sweep"), self.unsupported);
+        let (series, unsupported) = (counted(self.series, "sweep"), self.unsupported);
         writeln!(
             f,
             "Mean absolute percentage errors over {series}, with {unsupported} that a fit would refuse."

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use kwatt_formats::excerpt;
 use kwatt_model::Watts;
+use kwatt_model::names::counted;
 use kwatt_physics::{CapResponse, GpuModel};
-use kwatt_report::words::{columns, count};
+use kwatt_report::words::columns;
 
 use super::least_squares::{Prior, minimize};
 use super::machine::GpuJob;
@@ -162,7 +163,7 @@ pub(super) fn supported(points: &[CapPoint]) -> Result<(Fitted, String), String>
     if points.len() < FEWEST_CAPS {
         return Err(format!(
             "{}, expected at least {FEWEST_CAPS}",
-            count(points.len() as u64, "cap")
+            counted(points.len() as u64, "cap")
         ));
     }
     if highest.seconds > lowest.seconds * BEYOND_NOISE {
@@ -190,7 +191,7 @@ pub(super) fn supported(points: &[CapPoint]) -> Result<(Fitted, String), String>
         "{:.3} s at full speed. Residuals: time {time}, watts {power}. Held out, {}: time \
          {held_time}, watts {held_power}.",
         fitted.seconds,
-        count(held_time.points, "cap")
+        counted(held_time.points, "cap")
     );
     Ok((fitted, errors))
 }

@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use kwatt_engine::{Fate, JobRecord, JobSnapshot};
+use kwatt_model::names::{counted, grouped};
 use kwatt_model::{Joules, Placement, Slice, Span, Text, Time};
 use kwatt_physics::Host;
-use kwatt_report::words::{count, duration, grouped, watt_hours};
+use kwatt_report::words::{duration, watt_hours};
 use kwatt_report::{Clock, Timing};
 use plotters::style::RGBColor;
 use serde::{Deserialize, Serialize};
@@ -157,7 +158,7 @@ impl Held {
         };
         let gpus = match self.placement.gpus() {
             0 => String::new(),
-            gpus => format!(" and {}", count(gpus, "GPU unit")),
+            gpus => format!(" and {}", counted(gpus, "GPU unit")),
         };
         // Writing to a string cannot fail.
         let _ = write!(

@@ -1,9 +1,9 @@
 //! How waits, slowdowns and energy are spread over the jobs that started.
 
 use kwatt_engine::JobSnapshot;
+use kwatt_model::names::grouped;
 use kwatt_model::{Job, Joules, Span};
 use kwatt_report::Timing;
-use kwatt_report::words::grouped;
 use plotters::style::Color;
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use kwatt_model::names::counted;
 use kwatt_model::{Placement, Span, Time};
 use kwatt_physics::Host;
-use kwatt_report::words::{count, duration};
+use kwatt_report::words::duration;
 use plotters::style::RGBColor;
 use serde::{Deserialize, Serialize};
 
@@ -132,7 +133,7 @@ impl Occupancy {
         chart.noting(format!(
             "Aggregated, because there are too many jobs to draw one by one: each cell is the mean \
              of {} over {}. jobs.csv has every job.",
-            count(1 << self.band_bits, "node"),
+            counted(1 << self.band_bits, "node"),
             duration(slot),
         ))
     }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use kwatt_model::names::{counted, grouped};
 use kwatt_model::{Span, Time};
 
 use super::job::{JobRow, Run};
@@ -11,9 +12,7 @@ use super::table::at_seconds;
 use crate::Clock;
 use crate::jobs::history::{Stretch, meaning};
 use crate::jobs::setbacks::Entry;
-use crate::words::{
-    carbon, cost, count, duration, grouped, labelled, list, prefixed, printable, watt_hours,
-};
+use crate::words::{carbon, cost, duration, labelled, list, prefixed, printable, watt_hours};
 
 const MOST_NODES_NAMED: usize = 32;
 
@@ -145,7 +144,8 @@ impl Telling<'_> {
             let plural = if number == 1.0 { "" } else { "s" };
             (number > 0.0).then(|| format!("{number} {thing}{plural}"))
         };
-        let held = [Some(count(total, "node")), amount(run.cores, "core"), amount(run.gpus, "GPU")];
+        let held =
+            [Some(counted(total, "node")), amount(run.cores, "core"), amount(run.gpus, "GPU")];
         format!("{} ({})", list(named.map(|id| Some(self.node(id))).chain([more])), list(held))
     }
 

@@ -1,8 +1,9 @@
 //! What a printed summary says of shutdown, budgets and the energy window.
 
+use kwatt_model::names::counted;
 use serde_json::Value;
 
-use crate::words::{count, duration, list, prefixed, watt_hours};
+use crate::words::{duration, list, prefixed, watt_hours};
 use crate::{NodeTimes, Overdraft, RunSettings, Summary};
 
 /// The power rules that the run had, besides its caps.
@@ -13,7 +14,7 @@ pub(super) fn rules(RunSettings { details, .. }: &RunSettings) -> [Option<String
     let budget = details.get("power_budget_w").and_then(watts_or_range).zip(mode);
     [
         seconds("shutdown_after_s").map(|idle| format!("shutdown after {idle}")),
-        warm.map(|nodes| format!("{} kept warm", count(nodes, "node"))),
+        warm.map(|nodes| format!("{} kept warm", counted(nodes, "node"))),
         budget.map(|(watts, mode)| format!("budget {watts} by {mode}")),
         seconds("max_shift_s").map(|most| format!("jobs shifted by up to {most}")),
         details
@@ -41,7 +42,7 @@ pub(super) fn node_time(nodes: NodeTimes) -> String {
         return String::new();
     }
     let shares = states.map(|(state, s)| Some(format!("{state} {:.1} %", 100.0 * s / total)));
-    format!("{} ({})", list(shares), count(nodes.switches, "time"))
+    format!("{} ({})", list(shares), counted(nodes.switches, "time"))
 }
 
 /// Shutdowns go on after the last job, so a run with them is given in both windows.

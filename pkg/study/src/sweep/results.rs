@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use kwatt_model::names::{counted, grouped};
 use kwatt_page::{Estimate, Figure, SweepRow, sweep_page};
 use kwatt_report::Summary;
-use kwatt_report::words::{count, grouped};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -157,7 +157,7 @@ fn labelled<'a>(row: &Row<'a>, texts: &'a [String]) -> Vec<&'a str> {
 impl fmt::Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Design { seeds, cells, .. } = &self.design;
-        write!(f, "{}", count(cells.len() as u64, "cell"))?;
+        write!(f, "{}", counted(cells.len() as u64, "cell"))?;
         if seeds.len() > 1 {
             write!(f, ", as means of {} seeds with 95 % intervals", grouped(seeds.len() as u64))?;
         }
