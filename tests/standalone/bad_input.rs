@@ -52,3 +52,29 @@ fn without_a_command_it_helps_or_names_the_missing_variable() {
     assert_eq!(output.status.code(), Some(1));
     assert!(text(&output.stderr).contains("SIM_WORKLOAD_TRACE_PATH is not set"));
 }
+
+#[test]
+fn no_output_takes_the_place_of_an_input_or_of_another_output() {
+    let desk = Desk::new();
+    let all = "log.swf --parquet --batsim-tables --priority multifactor --out all";
+    assert!(desk.kwatt(&format!("run {all}")).status.success());
+    let refused = |line: &str, phrases: &[&str]| {
+        let output = desk.kwatt(&format!("run {line}"));
+        assert_eq!(output.status.code(), Some(1), "{line}");
+        assert_says(&text(&output.stderr), phrases);
+    };
+    let results = fs::read_dir(desk.path("all")).unwrap().map(|it| it.unwrap().file_name());
+    for name in results.map(|name| name.into_string().unwrap()) {
+        desk.write(&name, SMALL);
+        let line = format!("log.swf --cluster {name} --batsim-tables --out .");
+        refused(&line, &[&format!("{name} is read by this run"), "a folder of its own for --out"]);
+        assert_eq!(fs::read_to_string(desk.path(&name)).unwrap(), SMALL);
+        fs::remove_file(desk.path(&name)).unwrap();
+    }
+    desk.write("jobs.csv", LOG);
+    refused("jobs.csv --out all/..", &["jobs.csv is read by this run"]);
+    refused("log.swf --cluster small.yaml --outfile small.yaml", &["small.yaml is read by"]);
+    refused("log.swf --out new --outfile all/../new/jobs.csv", &["is written for --out"]);
+    refused("log.swf --out new --checkpoint new/summary.json", &["its own for --checkpoint"]);
+    assert!(!desk.path("new").exists());
+}

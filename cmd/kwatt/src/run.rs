@@ -16,6 +16,7 @@ mod execute;
 mod extender;
 mod governor;
 mod memory;
+mod outputs;
 mod plan;
 mod policy;
 mod power_term;
@@ -34,6 +35,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use kwatt_formats::Variables;
+use kwatt_formats::text::with_opened_files;
 use kwatt_report::shares_table;
 
 use crate::console;
@@ -51,7 +53,9 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
     }
     let traces = args.traces()?;
     let interrupts = args.control.catch_signals(&traces)?;
-    let plan = Plan::new(args, &traces, variables)?;
+    let (plan, inputs) = with_opened_files(|| Plan::new(args, &traces, variables));
+    let plan = plan?;
+    plan.check_outputs(inputs.iter().chain(&traces))?;
     // These come first, so that nobody waits for a run on input that was misread.
     plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let Finished { summary, shares } = plan.execute(&interrupts)?;

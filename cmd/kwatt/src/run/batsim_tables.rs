@@ -5,7 +5,7 @@ use kwatt_formats::trace::Format;
 use kwatt_report::schedule_path;
 
 use super::Plan;
-use super::dr_evt::identity;
+use super::outputs::identity;
 
 impl Plan<'_> {
     /// Fails if one of them would take the place of another output.

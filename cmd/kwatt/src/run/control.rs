@@ -29,7 +29,7 @@ pub(super) struct ControlArgs {
     max_steps: Option<u64>,
     /// Save the run here as it goes, and when a signal or --max-steps stops it
     #[arg(long, value_name = "FILE")]
-    checkpoint: Option<PathBuf>,
+    pub(super) checkpoint: Option<PathBuf>,
     /// The event times between checkpoints; 0 is only at a stop [default: 50000]
     #[arg(long, alias = "save_interval_steps", value_name = "STEPS", requires = "checkpoint")]
     checkpoint_every: Option<u64>,

@@ -1,8 +1,8 @@
 //! The flags that only DR_EVT has: its ways of naming traces, its two tables, and its tuning.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kwatt_formats::trace;
 use kwatt_report::drevt::{Layout, Tables};
 
@@ -47,26 +47,12 @@ impl DrEvtArgs {
         Ok(listed.or_else(|| self.infile.clone().map(|only| vec![only])))
     }
 
-    /// Where the tables go, if any is asked for. None may take the place of one of the `traces`.
-    pub(super) fn layout(
-        &self,
-        traces: &[PathBuf],
-        queue_column: Option<&'static str>,
-    ) -> Result<Option<Layout>> {
+    /// Where the tables go, if any is asked for.
+    pub(super) fn layout(&self, queue_column: Option<&'static str>) -> Option<Layout> {
         let beside = || self.outfile.as_deref().map(Tables::resources_beside);
-        let Some(resources) = self.resource_trace.clone().or_else(beside) else { return Ok(None) };
-        let mut taken: Vec<_> = traces.iter().map(|trace| identity(trace)).collect();
-        for table in self.outfile.iter().chain([&resources]) {
-            ensure!(
-                !taken.contains(&identity(table)),
-                "{} is a trace or the other table, expected a file of its own for each of \
-                 --outfile and --resource-trace",
-                table.display()
-            );
-            taken.push(identity(table));
-        }
+        let resources = self.resource_trace.clone().or_else(beside)?;
         let (schedule, milliseconds) = (self.outfile.clone(), self.msec_output);
-        Ok(Some(Layout { schedule, resources, queue_column, milliseconds }))
+        Some(Layout { schedule, resources, queue_column, milliseconds })
     }
 
     /// Flags, and whether each is given although it changes nothing.
@@ -83,9 +69,4 @@ impl DrEvtArgs {
             ("--resource_history_capacity", self.resource_history_capacity.is_some()),
         ]
     }
-}
-
-/// What two spellings of one path have in common, whether the file exists or not.
-pub(super) fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }

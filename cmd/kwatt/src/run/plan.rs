@@ -88,7 +88,7 @@ impl<'a> Plan<'a> {
         }
         let mut settings = settings::simulation(args, variables, rules)?;
         (settings.site, settings.facility) = (site, blueprint.facility());
-        let tables = args.dr_evt.layout(traces, source.queue_column())?;
+        let tables = args.dr_evt.layout(source.queue_column());
         let closures = args.batsim.apply(&hosts, &source, &mut settings, &mut warnings)?;
         warnings.extend(batsim::sleep_warning(&hosts).filter(|_| args.switches_nodes()));
         let workload = Workload::new(args, source, &hosts)?;
