@@ -1,14 +1,15 @@
 //! The profile that a fit starts from, and the one that it writes beside it.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kwatt_formats::{InputError, excerpt};
 use kwatt_hardware::{Devices, Resolver};
 use kwatt_physics::Hardware;
+use kwatt_report::replace_file_with;
 use serde_json::Value;
 
 use crate::Fit;
@@ -27,6 +28,7 @@ pub struct Base {
 
 /// Why no profile was written.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum WriteError {
     /// Every parameter has a reason for that.
     #[error("no parameter could be fitted, so no profile is written")]
@@ -66,13 +68,14 @@ impl Base {
         let path = self.folder.join(format!("{name}.yaml"));
         let mut text = self.document(name, &fit.origin, &values);
         text.extend(fit.governor.map(|governor| format!("cpufreq:\n  governor: {governor}\n")));
-        fs::create_dir_all(&self.folder).map_err(|error| WriteError::Io(path.clone(), error))?;
-        create(&path, &text).map_err(|error| match error.kind() {
-            io::ErrorKind::AlreadyExists => WriteError::Exists(path.clone()),
-            _ => WriteError::Io(path.clone(), error),
-        })?;
+        let unwritable = |error| WriteError::Io(path.clone(), error);
+        let _turn = take_turn_in(&self.folder).map_err(unwritable)?;
+        if path.symlink_metadata().is_ok() {
+            return Err(WriteError::Exists(path));
+        }
+        replace_file_with(&path, |file| file.write_all(text.as_bytes())).map_err(unwritable)?;
         if let Err(error) = Self::load(name, &self.folder) {
-            fs::remove_file(&path).map_err(|error| WriteError::Io(path.clone(), error))?;
+            fs::remove_file(&path).map_err(unwritable)?;
             return Err(WriteError::DoesNotLoad(error));
         }
         Ok(path)
@@ -89,14 +92,13 @@ impl Base {
     }
 }
 
-/// A new file, which appears only when it is whole.
-fn create(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft =
-        tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(path).map(drop).map_err(|refusal| refusal.error)
+/// Makes `folder`, and keeps other fits from writing there for as long as the answer is held.
+fn take_turn_in(folder: &Path) -> io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let turn = File::open(folder)?;
+    // A file system without locks must not rule a fit out.
+    let _ = turn.lock();
+    Ok(turn)
 }
 
 /// Dotted keys as nested blocks of YAML, with each value on one line.
@@ -110,9 +112,16 @@ fn push_mapping(text: &mut String, depth: usize, entries: Vec<(&str, &Value)>) {
         }
     }
     for (key, entries) in nested {
-        text.push_str(&format!("{indent}{key}:\n"));
+        text.push_str(&format!("{indent}{}:\n", as_text(key)));
         push_mapping(text, depth + 1, entries);
     }
+}
+
+/// A response is named by a table's cells, which YAML may take for something else than text.
+fn as_text(key: &str) -> String {
+    let is_plain =
+        key.starts_with(char::is_alphabetic) && !["null", "true", "false"].contains(&key);
+    if is_plain { key.into() } else { Value::from(key).to_string() }
 }
 
 /// A value as people write it in YAML: with blanks, bare keys, and the source last.

@@ -75,6 +75,16 @@ fn a_response_is_fitted_back_and_named_after_its_file() {
 }
 
 #[test]
+fn a_response_may_have_a_name_that_means_something_in_yaml() {
+    let names = ["null", "true", "007"];
+    let rows = names.map(|name| sweep(&format!("{name},"))).concat();
+    let base = fitted(L40S, &format!("net,cap,time,watts\n{rows}"));
+    for name in names {
+        assert!(base.hardware.gpu.responses.contains_key(&ResponseId::of(name)), "{name}");
+    }
+}
+
+#[test]
 fn a_sweep_that_no_cap_touches_is_a_response() {
     let base = fitted(L40S, "cap,time,watts\n100,10.1,71\n150,10,70\n250,10.2,70\n350,10.1,69\n");
     let (power, pace) =
