@@ -90,6 +90,16 @@ fn an_interrupt_leaves_the_files_and_no_process() {
     assert_eq!(json_in(desk.path().join("out/a/results/summary.json"))["jobs"]["unfinished"], 2);
 }
 
+#[test]
+fn a_folder_that_has_the_name_of_the_clusters_is_left_alone() {
+    let desk = Desk::new();
+    fs::create_dir_all(desk.path().join("out/cluster")).unwrap();
+    fs::write(desk.path().join("out/cluster/notes"), "mine").unwrap();
+    let mut run = scenario(desk.path(), "run --speed 200 --out out");
+    assert!(printed(run.arg(shipped("smoke.yaml")), 2).contains("for the cluster: File exists"));
+    assert!(desk.path().join("out/cluster/notes").exists());
+}
+
 /// Stands in for Joulie's chart: its two CRDs, and a twin whose class is a value.
 fn install_joulie(lab: &Lab) {
     let definition = |kind: &str| {

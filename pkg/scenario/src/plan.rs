@@ -45,6 +45,7 @@ impl Plan {
 pub fn plan(valid: &Valid, out: &Path, git: &Git) -> Result<Plan, InputError> {
     let scenario = &valid.scenario;
     refuse_results(out)?;
+    refuse_other_traces(out, &scenario.variants)?;
     let effective = serde_saphyr::to_string(&scenario.effective());
     write(&out.join(EFFECTIVE), effective.map_err(|error| InputError::new(EFFECTIVE, error))?)?;
     let whole = out.canonicalize().or_else(|_| path::absolute(out)).unwrap_or_default();
@@ -75,6 +76,15 @@ fn refuse_results(out: &Path) -> Result<(), InputError> {
     results.find(|path| path.exists()).map_or(Ok(()), |found| {
         let problem = format!("holds results already ({}); choose another folder", found.display());
         Err(InputError::new(out.display(), problem))
+    })
+}
+
+/// A trace that no plan has written is the user's, and may be the one that the scenario names.
+fn refuse_other_traces(out: &Path, variants: &[Variant]) -> Result<(), InputError> {
+    let mut traces = variants.iter().map(|variant| Folder::of(out, variant).trace());
+    let found = traces.find(|trace| trace.exists()).filter(|_| !out.join(EFFECTIVE).exists());
+    found.map_or(Ok(()), |trace| {
+        Err(InputError::new(trace.display(), "would be replaced; choose another folder"))
     })
 }
 

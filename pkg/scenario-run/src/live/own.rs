@@ -20,6 +20,9 @@ pub(crate) fn on_own_cluster(
 ) -> Result<Reason> {
     let folder = path::absolute(attempt.planned.folder.path())?;
     let dir = folder.join("cluster");
+    // It is removed afterwards, so it must not be one that was there before.
+    fs::create_dir(&dir)
+        .with_context(|| format!("cannot make {} for the cluster", dir.display()))?;
     attempt.tell(format_args!("starting a cluster in {}", dir.display()));
     up(&dir, settings)?;
     let outcome = play(attempt, &dir, tools);

@@ -169,3 +169,17 @@ fn results_are_never_planned_over() {
     let again = plan(&lab.validate().unwrap(), &lab.path("out"), &Git::default());
     assert!(again.unwrap_err().to_string().contains("holds results already"));
 }
+
+#[test]
+fn a_plan_replaces_its_own_trace_and_no_other() {
+    let lab = Lab::new(JOBS);
+    lab.write("mine/trace.jsonl", "mine");
+    let refusal = plan(&lab.validate().unwrap(), &lab.path("mine"), &Git::default()).unwrap_err();
+    assert!(refusal.to_string().contains("trace.jsonl: would be replaced"), "{refusal}");
+    assert_eq!(lab.read("mine/trace.jsonl"), "mine");
+
+    lab.plan();
+    lab.write("out/trace.jsonl", "stale");
+    lab.plan();
+    assert_eq!(records(&lab).len(), 6);
+}
