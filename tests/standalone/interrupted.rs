@@ -82,6 +82,57 @@ fn a_write_that_fails_or_is_killed_leaves_only_whole_files() {
 }
 
 #[test]
+fn the_next_writer_removes_the_draft_of_one_that_was_killed() {
+    let desk = desk();
+    assert!(desk.kwatt("sweep sweep.yaml --out shard").status.success());
+    let scenario = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../simcluster/scenarios");
+    std::os::unix::fs::symlink(scenario, desk.path("scenarios")).unwrap();
+    let others = [
+        "sweep --merge shard --out out",
+        "run log.swf --checkpoint out/saved --out first",
+        "scenario plan scenarios/smoke.yaml --out out",
+    ];
+    let hidden = || {
+        let names = fs::read_dir(desk.path("out")).unwrap().map(|it| it.unwrap().file_name());
+        names.filter(|name| name.as_encoded_bytes().starts_with(b".")).count()
+    };
+    for line in WRITERS.into_iter().chain(others) {
+        let killed = limited(&desk, "export TMPDIR=.;", 1, line);
+        assert_eq!(killed.status.signal(), Some(Signal::XFSZ.as_raw()), "{line}");
+        // Some are killed at a file that lies elsewhere.
+        desk.write("out/.kwatt-earlier.partial", "");
+        assert!(desk.kwatt(line).status.success(), "{line}");
+        assert_eq!(hidden(), 0, "{line}");
+        take_results(&desk);
+    }
+}
+
+#[test]
+fn a_sweep_leaves_no_half_of_a_generated_trace() {
+    // A sweep checks its first seed beforehand, so only the second one's trace is over the limit.
+    const BLOCKS: usize = 128;
+    let (desk, line) = (desk(), "sweep sweep.yaml --jobs 1 --keep-files --out out");
+    desk.write(
+        "sweep.yaml",
+        "base: {nodes: 4, cores-per-node: 128, until: 1m, sample-interval: 1m}\n\
+         gen: {mode: diurnal, sim-hours: 0.02, gpu-ratio: 0}\nseeds: [2, 3]",
+    );
+    let [first, second] = ["seed-2/summary.json", "seed-3/trace.jsonl"]
+        .map(|name| desk.path("out/runs/0").join(name));
+
+    let killed = limited(&desk, "", BLOCKS, line);
+    assert_eq!(killed.status.signal(), Some(Signal::XFSZ.as_raw()));
+    assert!(first.exists() && !second.exists());
+
+    let refused = limited(&desk, "trap '' XFSZ;", BLOCKS, line);
+    assert_says(&text(&refused.stderr), &["seed-3/trace.jsonl", "File too large"]);
+    assert!(files_in(second.parent().unwrap()).is_empty());
+
+    assert!(desk.kwatt(line).status.success());
+    assert!(fs::read(second).unwrap().len() > BLOCKS * 512);
+}
+
+#[test]
 fn a_run_that_fails_to_write_keeps_the_earlier_results() {
     let desk = Desk::new();
     let earlier = desk.run("log.swf --until 10m").files;

@@ -13,7 +13,7 @@ use std::time::UNIX_EPOCH;
 use std::{env, io};
 
 use kwatt_engine::{Observer, Saved, Simulation};
-use kwatt_report::replace_file;
+use kwatt_report::replace_file_with;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -122,7 +122,7 @@ impl Archive {
         let (build, fingerprint) = (self.build.clone(), self.fingerprint.clone());
         let checkpoint =
             Checkpoint { header: Header { build, steps: run.steps(), fingerprint }, state };
-        let written = checkpoint.encode().and_then(|bytes| replace_file(path, &bytes));
+        let written = replace_file_with(path, |file| file.write_all(&checkpoint.encode()?));
         Ok(written.and_then(|()| File::open(path)?.sync_all()).map_err(failure)?)
     }
 }

@@ -145,10 +145,7 @@ impl Attempt<'_> {
 
     /// Writes a file, by its path in the variant's folder.
     pub(crate) fn keep(&self, name: impl AsRef<Path>, content: &[u8]) -> Result<()> {
-        let path = self.planned.folder.path().join(name);
-        (path.parent().map_or(Ok(()), std::fs::create_dir_all))
-            .and_then(|()| kwatt_report::replace_file(&path, content))
-            .with_context(|| format!("cannot write {}", path.display()))
+        Ok(self.planned.folder.keep(name, content)?)
     }
 
     pub(crate) fn keep_status(&self, status: &RunStatus) -> Result<()> {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use kwatt_formats::InputError;
 use kwatt_formats::text::{Source, read_at_most};
 use kwatt_model::Time;
+use kwatt_report::replace_file_with;
 use kwatt_telemetry::calendar;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -174,6 +175,11 @@ impl Folder {
         write_json(&self.0.join(ANSWERS), answers)
     }
 
+    /// Keeps a file that no check reads, by its path in the folder.
+    pub fn keep(&self, name: impl AsRef<Path>, content: &[u8]) -> Result<(), InputError> {
+        write(&self.0.join(name), content)
+    }
+
     /// Says that the run is over.
     pub fn record_end(&self, end: &End) -> Result<(), InputError> {
         write_json(&self.0.join(END), end)
@@ -189,7 +195,7 @@ pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), InputE
     let written = path
         .parent()
         .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| kwatt_report::replace_file(path, content.as_ref()));
+        .and_then(|()| replace_file_with(path, |file| file.write_all(content.as_ref())));
     written.map_err(|error| unwritable(path, &error))
 }
 

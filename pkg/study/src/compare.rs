@@ -9,7 +9,7 @@ use kwatt_formats::table::{self, Precision};
 use kwatt_model::Span;
 use kwatt_page::{ComparedRun, comparison_page};
 use kwatt_report::words::printable;
-use kwatt_report::{Summary, names};
+use kwatt_report::{Summary, names, remove_abandoned_drafts};
 
 use crate::differences::{differences, warning};
 use crate::sweep::PLAN;
@@ -87,8 +87,9 @@ impl Comparison {
             });
             (vec![run.name.as_str()], numbers.collect())
         });
+        remove_abandoned_drafts(out);
         write_file(&out.join(TABLE), &csv(&table.axes, &["", "_change_pct"], rows))?;
-        Ok(write_file(&out.join(kwatt_report::names::PAGE), page.as_bytes())?)
+        Ok(write_file(&out.join(names::PAGE), page.as_bytes())?)
     }
 
     fn table(&self) -> Table<'_> {

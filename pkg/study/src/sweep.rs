@@ -193,5 +193,6 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Results, StudyError> {
     if results.finished() > 0 {
         folder.write(&results)?;
     }
+    folder.tidy();
     Ok(results)
 }

@@ -3,11 +3,14 @@
 //! Several processes may work in it at once, without locks: shards share no run, each file appears
 //! only when whole, and what two of them both write has the same bytes.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
-use kwatt_report::{ReportError, Summary, names, remove_abandoned_drafts, remove_if_present};
+use kwatt_report::{
+    ReportError, Summary, names, remove_abandoned_drafts, remove_if_present, replace_file_with,
+};
 
 use super::Results;
 use super::plan::{Plan, RunId};
@@ -17,7 +20,7 @@ pub(crate) const PLAN: &str = "plan.json";
 const CELLS: &str = "sweep.csv";
 const RUNS: &str = "runs.csv";
 const JSON: &str = "sweep.json";
-const TABLES: [&str; 4] = [JSON, CELLS, RUNS, kwatt_report::names::PAGE];
+const TABLES: [&str; 4] = [JSON, CELLS, RUNS, names::PAGE];
 
 pub(super) struct Folder<'a> {
     path: &'a Path,
@@ -90,8 +93,10 @@ impl<'a> Folder<'a> {
             files.sort_by_key(|name| name == names::SUMMARY);
             self.disown(run)?;
             for name in files {
-                let file = from.join(&name);
-                write_file(&to.join(name), &fs::read(&file).map_err(|e| unreadable(&file, e))?)?;
+                let (original, copy) = (from.join(&name), to.join(name));
+                let mut content = File::open(&original).map_err(|it| unreadable(&original, it))?;
+                replace_file_with(&copy, |file| io::copy(&mut content, file))
+                    .map_err(ReportError::writing(&copy))?;
             }
         }
         Ok(())
@@ -107,7 +112,7 @@ impl<'a> Folder<'a> {
     pub(super) fn write(&self, results: &Results) -> Result<(), ReportError> {
         write_file(&self.path.join(CELLS), &results.cells_csv())?;
         write_file(&self.path.join(RUNS), &results.runs_csv())?;
-        write_file(&self.path.join(kwatt_report::names::PAGE), results.page().as_bytes())?;
+        write_file(&self.path.join(names::PAGE), results.page().as_bytes())?;
         write_json(&self.path.join(JSON), &results.json())
     }
 
