@@ -77,7 +77,7 @@ pub(crate) fn parse(
 ) -> Result<Option<Command>, clap::Error> {
     let mut words = Vec::from_iter(words);
     if words.get(1).is_some_and(|command| WITH_ONE_DASH.iter().any(|it| command == it)) {
-        for word in &mut words[2..] {
+        for word in words[2..].iter_mut().take_while(|word| *word != "--") {
             // Neither `-`, nor a negative number, nor a flag of one letter.
             if let [b'-', b'a'..=b'z', b'a'..=b'z', ..] = word.as_encoded_bytes() {
                 *word = ["-".as_ref(), word.as_os_str()].into_iter().collect();

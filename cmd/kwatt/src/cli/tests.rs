@@ -64,3 +64,10 @@ fn the_committed_reference_is_current() {
     let is_current = fs::read_to_string(path).is_ok_and(|committed| committed == page);
     assert!(is_current, "docs/reference/commands.md is stale. Regenerate it with: {RENEW}");
 }
+
+#[test]
+fn one_dash_makes_a_flag_only_before_two() {
+    let command = parse("kwatt spec list -profiles-dir p -- -my.yaml".split(' ').map(Into::into));
+    let parsed = format!("{:?}", command.unwrap());
+    assert!(parsed.contains(r#"file: Some("-my.yaml")"#), "{parsed}");
+}

@@ -1,7 +1,5 @@
 //! The flags that put a user's own policy into a run.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use kwatt_command::Command;
 use kwatt_model::{Span, Time};
@@ -26,11 +24,9 @@ pub(super) struct PolicyArgs {
 
 impl PolicyArgs {
     pub(super) fn start(&self, hosts: &[Host], start: Time) -> Result<Option<Command>> {
-        let patience = Duration::from_secs_f64(self.timeout.unwrap_or(DEFAULT_TIMEOUT).as_secs());
-        Ok(self
-            .command
-            .as_ref()
-            .map(|line| Command::start(line, hosts, start, patience))
-            .transpose()?)
+        let patience = self.timeout.unwrap_or(DEFAULT_TIMEOUT).as_duration();
+        let command =
+            self.command.as_ref().map(|line| Command::start(line, hosts, start, patience));
+        Ok(command.transpose()?)
     }
 }

@@ -29,13 +29,10 @@ impl FromStr for Address {
 impl Address {
     /// The flag, or the variable, or the default. Only in a pod does that reach beyond loopback.
     pub(super) fn choose(flag: Option<Self>, variables: &Variables) -> Result<Self, InputError> {
-        if let Some(address) = flag {
-            return Ok(address);
-        }
         let in_pod = variables.text("KUBERNETES_SERVICE_HOST").is_some();
         let default =
             Self { host: if in_pod { "" } else { "127.0.0.1" }.into(), port: DEFAULT_PORT };
-        Ok(variables.parse("SIM_ADDR", EXPECTED, Self::parse)?.unwrap_or(default))
+        Ok(flag.or(variables.parse("SIM_ADDR", EXPECTED, Self::parse)?).unwrap_or(default))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -71,6 +68,7 @@ mod tests {
         assert_eq!(choose(None, &[("KUBERNETES_SERVICE_HOST", "cluster")]).unwrap(), " 18080");
         assert_eq!(choose(None, &[("SIM_ADDR", ":81")]).unwrap(), " 81");
         assert_eq!(choose(Some("[::1]:0"), &[("SIM_ADDR", ":81")]).unwrap(), "::1 0");
+        assert_eq!(choose(Some(":81"), &[("SIM_ADDR", "nowhere")]), None);
         for text in ["", "8080", "host:", ":65536", "http://host:80"] {
             assert_eq!(choose(Some(text), &[]), None, "{text}");
         }
