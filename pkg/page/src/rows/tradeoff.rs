@@ -39,7 +39,8 @@ pub(super) fn chart(rows: &[Row]) -> Option<Chart> {
 
     let mut families = Vec::new();
     for dot in &dots {
-        if !families.contains(&dot.family()) {
+        // One more than there are colours shows that they are too many. A sweep may have thousands.
+        if families.len() <= colours::SERIES.len() && !families.contains(&dot.family()) {
             families.push(dot.family());
         }
     }
