@@ -194,6 +194,11 @@ impl Site {
 
     /// Says that all that existed before the start is now here. That load is taken as steady.
     pub fn mark_ready(&mut self) {
+        let asked_for = self.restored.nodes.iter().filter(|(_, node)| node.is_on_demand);
+        for name in asked_for.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            // If this site makes no nodes on demand, it has gone like any other.
+            let _ = self.node(&name);
+        }
         self.is_ready = true;
         self.restored.tasks.clear();
         for (name, node) in std::mem::take(&mut self.restored.nodes) {

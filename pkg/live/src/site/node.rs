@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use kwatt_engine::{Meter, NodeSnapshot, World, WorldError};
+use kwatt_engine::{Limits, Meter, NodeSnapshot, World, WorldError};
 use kwatt_model::{Behaviour, Labels, NodeId, Text, Tier, Time, keys};
 use kwatt_physics::{Host, Limit, Onset, Refused};
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,12 @@ pub struct ControlLog {
 pub(crate) struct SavedNode {
     pub(super) meter: Meter,
     pub(super) limits: Vec<Limit>,
+    #[serde(default)]
+    was_eco: Option<bool>,
     controls: ControlLog,
+    /// Nothing lists such a node, so the site has to make it again.
+    #[serde(default)]
+    pub(super) is_on_demand: bool,
 }
 
 #[derive(Debug)]
@@ -96,8 +101,11 @@ pub(super) struct Node {
     pub(super) listed_profile: Option<Text>,
     pub(super) base_load: Option<Behaviour>,
     pub(super) load_override: Option<Behaviour>,
-    /// The last limit of each kind, as it was asked for.
+    /// The last limit of each kind that a controller has asked for. Those of the policy and of the
+    /// fixed caps are worked out anew for other hardware, and after a restart.
     limits: Vec<Limit>,
+    /// Whether its last tier was eco. Unlike `tier`, this lasts as long as `limits`.
+    was_eco: Option<bool>,
     controls: ControlLog,
     /// What it used with other hardware, or before a restart.
     former_use: Meter,
@@ -112,7 +120,7 @@ impl Node {
         world: &mut World,
     ) -> Self {
         let controls = ControlLog { updated: world.now(), ..ControlLog::default() };
-        let SavedNode { meter, limits, controls } =
+        let SavedNode { meter, limits, was_eco, controls, .. } =
             saved.unwrap_or(SavedNode { controls, ..SavedNode::default() });
         let mut node = Self {
             id: world.add_node(&host),
@@ -126,6 +134,7 @@ impl Node {
             base_load: None,
             load_override: None,
             limits,
+            was_eco,
             controls,
             former_use: meter,
             former_classes: BTreeSet::new(),
@@ -166,19 +175,22 @@ impl Node {
         world.settle(self.id).expect(IN_THE_WORLD);
     }
 
-    pub(super) fn set_limit(
-        &mut self,
-        limit: Limit,
-        onset: Onset,
-        world: &mut World,
-    ) -> Result<(), Refused> {
-        match world.set_limit(self.id, limit, onset) {
-            Err(WorldError::Refused(refused)) => return Err(refused),
-            outcome => outcome.expect(IN_THE_WORLD),
+    /// Sets the limits that hold wherever no controller has set another.
+    pub(super) fn impose(&mut self, limits: Limits, onset: Onset, world: &mut World) {
+        for (limit, onset) in limits.each(&self.host.hardware, onset) {
+            world.set_limit(self.id, limit, onset).expect("these limits fit their hardware");
         }
-        self.limits.retain(|old| mem::discriminant(old) != mem::discriminant(&limit));
-        self.limits.push(limit);
-        Ok(())
+        self.reapply_limits(world);
+    }
+
+    /// Says whether that calls for other limits. A change to or from eco ends those of controllers.
+    pub(super) fn enter(&mut self, tier: Tier) -> bool {
+        let is_eco = tier == Tier::Eco;
+        let has_changed = self.was_eco.replace(is_eco) != Some(is_eco);
+        if has_changed {
+            self.limits.clear();
+        }
+        self.tier.replace(tier).is_none() || has_changed
     }
 
     /// The power-profile label that a fake Node should have, and has not.
@@ -195,7 +207,9 @@ impl Node {
         SavedNode {
             meter: self.meter(world),
             limits: self.limits.clone(),
+            was_eco: self.was_eco,
             controls: self.controls.clone(),
+            is_on_demand: self.origin == Origin::Request,
         }
     }
 
@@ -237,7 +251,13 @@ impl NodeMut<'_> {
 
     /// Sets a limit, which takes hold with the hardware's lag.
     pub fn set_limit(&mut self, limit: Limit) -> Result<(), Refused> {
-        self.node.set_limit(limit, Onset::Lagged, self.world)
+        match self.world.set_limit(self.node.id, limit, Onset::Lagged) {
+            Err(WorldError::Refused(refused)) => return Err(refused),
+            outcome => outcome.expect(IN_THE_WORLD),
+        }
+        self.node.limits.retain(|old| mem::discriminant(old) != mem::discriminant(&limit));
+        self.node.limits.push(limit);
+        Ok(())
     }
 
     /// Notes a control call. `kind` and `result` come from fixed sets, so the log cannot grow.

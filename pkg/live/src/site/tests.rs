@@ -1,5 +1,6 @@
 mod emulated;
 mod jobs;
+mod restarts;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! A power policy, carried out on live nodes.
 
-use kwatt_engine::{Caps, EcoLevels, Limits, PowerPolicy, Tiering, World};
+use kwatt_engine::{Caps, EcoLevels, Limits, PowerPolicy, Tiering};
 use kwatt_model::{NodeId, Text, Tier, Time};
 use kwatt_physics::Onset;
 
@@ -33,8 +33,9 @@ impl Site {
     pub(super) fn cap_newcomer(&mut self, name: &str) {
         let node = self.nodes.get_mut(name).filter(|node| is_managed(node));
         if let Some(node) = node.filter(|_| self.caps != Caps::default()) {
-            let limits = Limits::unmanaged(&node.host.hardware);
-            set_limits(node, limits, self.caps, Onset::Immediate, &mut self.world);
+            let hardware = &node.host.hardware;
+            let limits = Limits::unmanaged(hardware).capped(hardware, self.caps);
+            node.impose(limits, Onset::Immediate, &mut self.world);
         }
     }
 
@@ -60,9 +61,10 @@ impl Site {
         for (id, name) in (0..).map(NodeId).zip(names.iter()) {
             let (tier, Some(node)) = (tiering.tier(id), self.nodes.get_mut(name)) else { continue };
             is_draining |= tier == Tier::Draining;
-            if node.tier.replace(tier).is_none_or(|old| (old == Tier::Eco) != (tier == Tier::Eco)) {
-                let limits = Limits::of_tier(&node.host.hardware, tier, tiers.eco);
-                set_limits(node, limits, self.caps, Onset::Lagged, &mut self.world);
+            if node.enter(tier) {
+                let hardware = &node.host.hardware;
+                let limits = Limits::of_tier(hardware, tier, tiers.eco).capped(hardware, self.caps);
+                node.impose(limits, Onset::Lagged, &mut self.world);
             }
             if node.missing_label().is_some() {
                 self.orders.label.insert(name.clone());
@@ -80,12 +82,5 @@ fn is_managed(node: &Node) -> bool {
         Origin::ApiServer => node.is_fake,
         Origin::Emulated => false,
         Origin::File | Origin::Request => true,
-    }
-}
-
-fn set_limits(node: &mut Node, limits: Limits, caps: Caps, onset: Onset, world: &mut World) {
-    let hardware = &node.host.hardware;
-    for (limit, onset) in limits.capped(hardware, caps).each(hardware, onset) {
-        node.set_limit(limit, onset, world).expect("these limits fit their hardware");
     }
 }
