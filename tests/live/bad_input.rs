@@ -1,5 +1,8 @@
 //! Requests and settings that are refused.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use serde_json::json;
 
 use crate::harness::Launch;
@@ -17,12 +20,13 @@ fn a_refused_request_makes_no_node_and_no_label() {
         r#"{"capWatts": "5"}"#,
         r#"{"capWatts": 1e999}"#,
         r#"{"throttlePct": 1.5}"#,
-        &too_large,
     ];
     for body in bodies {
         let reply = kwatt.send("POST", "/control/ghost", body);
         assert_eq!((reply.status, reply.body.as_str()), (400, "invalid json\n"));
     }
+    let reply = kwatt.send("POST", "/control/ghost", &too_large);
+    assert_eq!((reply.status, &*reply.body), (400, "invalid json: the body is over 1 MiB\n"));
     let cases = [
         ("POST", "/control/", 400, "missing node"),
         ("GET", "/state/", 400, "missing node"),
@@ -51,6 +55,28 @@ fn a_refused_request_makes_no_node_and_no_label() {
     assert!(!kwatt.get("/metrics").body.to_lowercase().contains("ghost"));
     let odd_method = r#"requests_total{route="state",method="other",status="405"}"#;
     assert_eq!(kwatt.metric(odd_method), Some(1.0));
+}
+
+#[test]
+fn large_bodies_share_their_room_and_hold_up_no_cap() {
+    let kwatt = Launch::kwatt("serve --offline").serve();
+    // The server asks for a body once it has room for it, so none need be sent.
+    let offer = |length: &str| {
+        let mut client = TcpStream::connect(&kwatt.address).unwrap();
+        let head = "POST /extender/filter HTTP/1.1\r\nHost: kwatt\r\nExpect: 100-continue";
+        write!(client, "{head}\r\n{length}\r\n\r\n").unwrap();
+        let mut status = String::new();
+        BufReader::new(&client).read_line(&mut status).unwrap();
+        (client, status)
+    };
+    let (largest, unknown) = ("Content-Length: 67108864", "Transfer-Encoding: chunked");
+    let open = [largest, largest, largest, unknown].map(offer);
+    assert!(open.iter().all(|(_, status)| status.contains(" 100 ")), "{open:?}");
+    assert!(offer("Content-Length: 65537").1.contains(" 503 "));
+    assert_eq!(kwatt.send("POST", "/control/n1", "{}").status, 200);
+
+    drop(open);
+    assert!(offer(largest).1.contains(" 100 "));
 }
 
 #[test]

@@ -77,3 +77,13 @@ fn a_debug_folder_that_cannot_be_made_is_only_a_warning() {
     assert_eq!(kwatt.get("/debug/timeseries").status, 404);
     assert!(kwatt.process.log().contains("no debug files"));
 }
+
+#[test]
+fn a_token_need_not_be_ascii() {
+    let kwatt = Launch::kwatt("serve --offline").env("SIM_API_TOKEN", "sésame").serve();
+    let mut client = TcpStream::connect(&kwatt.address).unwrap();
+    let head = "POST /control/n1 HTTP/1.1\r\nHost: kwatt\r\nConnection: close\r\nContent-Length: 2";
+    write!(client, "{head}\r\nAuthorization: Bearer sésame\r\n\r\n{{}}").unwrap();
+    let answer = std::io::read_to_string(client).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+}

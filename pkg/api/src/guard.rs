@@ -39,8 +39,9 @@ impl Token {
 }
 
 pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let header = request.headers().get(header::AUTHORIZATION);
     let bearer = header
+        .and_then(|value| str::from_utf8(value.as_bytes()).ok())
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     let offered = bearer.map(|(_, token)| Token::of(token.trim()));

@@ -4,6 +4,7 @@
 //! This crate knows nothing of Kubernetes, and works out no power or energy of its own.
 
 mod answer;
+mod bodies;
 mod connections;
 mod dashboard;
 mod documents;

@@ -16,17 +16,16 @@ mod telemetry;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, State};
+use axum::extract::{FromRequestParts, Path, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use kwatt_live::{Absent, NodeReport};
 use kwatt_openapi::{About, Content, Input, Operation, Table};
 
-use crate::App;
 use crate::answer::{Answer, Refusal};
+use crate::{App, bodies};
 pub(crate) use emulate::ask;
 
-const LARGEST_BODY: usize = 1 << 20;
 const DESCRIPTION: &str = "The routes of `kwatt serve`, in all its modes. \
     The content type of a request is ignored.";
 
@@ -39,12 +38,12 @@ pub(crate) fn router(app: &Arc<App>, more_routes: Table) -> Router {
         description: DESCRIPTION,
         has_token: app.settings.token.is_some(),
     };
-    (table::routes(app).merge(more_routes).described(unless_standing_by))
+    let router = (table::routes(app).merge(more_routes).described(unless_unavailable))
         .merge(table::at_all_times())
-        .into_documented_router(&about, unless_standing_by)
+        .into_documented_router(&about, unless_unavailable)
         .method_not_allowed_fallback(wrong_method)
-        .fallback(async || not_found())
-        .layer(DefaultBodyLimit::max(LARGEST_BODY))
+        .fallback(async || not_found());
+    bodies::bounded(router)
 }
 
 pub(crate) fn standing_by() -> Router {
@@ -57,8 +56,9 @@ pub(crate) fn standing_by() -> Router {
     table::at_all_times().into_router().fallback(waiting)
 }
 
-fn unless_standing_by(operation: &mut Operation) -> &mut Operation {
-    operation.answers(503, Content::TEXT, "The server is starting, stopping or standing by.")
+fn unless_unavailable(operation: &mut Operation) -> &mut Operation {
+    let cause = "The server is starting, stopping or standing by, or has no room for a large body.";
+    operation.answers(503, Content::TEXT, cause)
 }
 
 /// The rest of the path after a route's prefix.

@@ -158,7 +158,7 @@ impl Controller {
             Err(RunError::Busy) => Ok(Standing::Queued),
             Err(RunError::Invalid(error)) => standing_before(request::refused(trace_field, &error)),
             Err(error @ RunError::Exists) => Ok(Standing::Refused(Finding::new("Exists", error))),
-            Err(error @ RunError::Files(_)) => Ok(Standing::Held(Finding::new("NoFolder", error))),
+            Err(error @ RunError::Files(..)) => Ok(Standing::Held(Finding::new("NoFolder", error))),
             Err(error) => Err(error.into()),
         }
     }

@@ -8,6 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -39,13 +40,17 @@ pub fn routes(site: Handle) -> Table {
     Table::default()
         .route("/extender/filter", verb(filter))
         .route("/extender/prioritize", verb(score))
-        .with_state(Arc::new(Extender { site, assumed: Mutex::default() }))
+        .with_state(Arc::new(Mutex::new(Extender { site, assumed: Assumed::default() })))
 }
 
 struct Extender {
     site: Handle,
-    assumed: Mutex<Assumed>,
+    assumed: Assumed,
 }
+
+/// A request takes its turn before it is parsed, since it may then need ten times its size.
+type InTurn = State<Arc<Mutex<Extender>>>;
+type Posted = Result<Unread<Args<'static>>, BytesRejection>;
 
 /// A status, and the reason for it as a line of text.
 struct Refusal(StatusCode, String);
@@ -60,6 +65,17 @@ impl IntoResponse for Refusal {
     }
 }
 
+impl From<BytesRejection> for Refusal {
+    fn from(rejection: BytesRejection) -> Self {
+        match rejection.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => {
+                refusal(status, &format_args!("the body is over {} MiB", wire::LARGEST_BODY >> 20))
+            }
+            status => refusal(status, &"the body is cut short"),
+        }
+    }
+}
+
 /// What a request says.
 struct Question<'a> {
     /// A pod without one is in no API server, and will never be bound.
@@ -70,10 +86,9 @@ struct Question<'a> {
     objects: Option<NodeList<'a>>,
 }
 
-async fn filter(
-    State(extender): State<Arc<Extender>>,
-    body: Unread<Args<'static>>,
-) -> Result<Json<Filtered<'static>>, Refusal> {
+async fn filter(State(extender): InTurn, body: Posted) -> Result<Json<Filtered<'static>>, Refusal> {
+    let body = body?;
+    let mut extender = extender.lock().await;
     let question = Question::read(&body.bytes)?;
     let open: Vec<bool> = extender
         .decide(&question, |census| {
@@ -101,9 +116,11 @@ async fn filter(
 }
 
 async fn prioritize(
-    State(extender): State<Arc<Extender>>,
-    body: Unread<Args<'static>>,
+    State(extender): InTurn,
+    body: Posted,
 ) -> Result<Json<Vec<HostPriority>>, Refusal> {
+    let body = body?;
+    let mut extender = extender.lock().await;
     let question = Question::read(&body.bytes)?;
     let rank = |census: &Census| judge::rank(census, question.claim, &question.names);
     Ok(Json::of(&extender.decide(&question, rank).await?))
@@ -113,12 +130,12 @@ impl Extender {
     /// Shows `judge` the nodes as they are, with the pods that are on their way to them. It gives
     /// an answer, and the node that the pod is now expected on, if any.
     async fn decide<T>(
-        &self,
+        &mut self,
         question: &Question<'_>,
         judge: impl FnOnce(&Census) -> (T, Option<Text>),
     ) -> Result<T, Refusal> {
         let unavailable = |why: &dyn ToString| refusal(StatusCode::SERVICE_UNAVAILABLE, why);
-        let mut assumed = self.assumed.lock().await;
+        let assumed = &mut self.assumed;
         let mut settled = assumed.uids();
         let look = move |site: &mut Site| {
             settled.retain(|uid| site.was_just_bound_or_deleted(uid));

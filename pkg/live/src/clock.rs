@@ -56,8 +56,3 @@ impl Clock {
         (time - self.now()).scaled(1.0 / self.speed).as_duration()
     }
 }
-
-/// The date and time that a reading of a [`Clock`] stands for.
-pub fn timestamp(time: Time) -> Timestamp {
-    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX)
-}

@@ -7,10 +7,10 @@ mod results;
 mod scribe;
 mod status;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
 use jiff::Timestamp;
 use kwatt_engine::Settings;
@@ -72,11 +72,18 @@ pub enum RunError {
     #[error("this replica does not lead, or cannot reach the API server")]
     Unavailable,
     /// The run's folder cannot be written.
-    #[error("cannot write to the run's folder: {0}")]
-    Files(#[from] std::io::Error),
+    #[error("cannot write to the run's folder {0}: {1}")]
+    Files(PathBuf, io::Error),
     /// The process is shutting down.
     #[error(transparent)]
     Stopped(#[from] Stopped),
+}
+
+impl RunError {
+    /// For `map_err`.
+    fn writing_to(folder: &Path) -> impl FnOnce(io::Error) -> Self {
+        |error| Self::Files(folder.to_owned(), error)
+    }
 }
 
 /// The way to the runs of a site.
@@ -167,11 +174,8 @@ impl Runs {
     pub async fn store_trace(&self, id: &str, bytes: Vec<u8>) -> Result<(), RunError> {
         let _only_one = self.shared.starting.lock().await;
         let folder = self.vacant_folder(id).await?;
-        let write = move || {
-            fs::create_dir_all(&folder)
-                .and_then(|()| kwatt_report::replace_file(&folder.join(DEFAULT_TRACE), &bytes))
-        };
-        Ok(tokio::task::spawn_blocking(write).await.map_err(|_| Stopped)??)
+        let write = move || write_trace(&folder, DEFAULT_TRACE, &bytes);
+        tokio::task::spawn_blocking(write).await.map_err(|_| Stopped)?.map(drop)
     }
 
     /// Reads the trace that `SIM_WORKLOAD_TRACE_PATH` names, if any. The future then plays it once
@@ -284,7 +288,7 @@ impl Runs {
         let folder = self.shared.folder.join(&id);
         let planning = tokio::task::spawn_blocking(|| trace.plan(id, options, target));
         let (plan, input) = planning.await.map_err(|_| Stopped)??;
-        tokio::fs::create_dir_all(folder).await?;
+        tokio::fs::create_dir_all(&folder).await.map_err(RunError::writing_to(&folder))?;
         tracing::info!(
             "starting run {:?}: {} jobs in {} groups",
             plan.id,
@@ -324,18 +328,37 @@ fn can_start(site: &mut Site) -> bool {
     site.is_ready() && site.is_leading()
 }
 
+fn write_trace(folder: &Path, name: &str, bytes: &[u8]) -> Result<PathBuf, RunError> {
+    let path = folder.join(name);
+    let written =
+        fs::create_dir_all(folder).and_then(|()| kwatt_report::replace_file(&path, bytes));
+    written.map(|()| path).map_err(RunError::writing_to(folder))
+}
+
 /// An upload that cannot be read leaves nothing behind.
 fn keep_upload(
     folder: &Path,
     bytes: &[u8],
     options: &Options,
 ) -> Result<(Loaded, PathBuf), RunError> {
-    let path = folder.join("trace.upload");
-    fs::create_dir_all(folder)?;
-    kwatt_report::replace_file(&path, bytes)?;
+    let path = write_trace(folder, "trace.upload", bytes)?;
     let trace = Loaded::read(&path, options).inspect_err(|_| {
         // The folder stays if it holds anything else.
         let _ = fs::remove_file(&path).and_then(|()| fs::remove_dir(folder));
     })?;
     Ok((trace, path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_cannot_be_written_is_named() {
+        let runs = tempfile::tempdir().unwrap();
+        let folder = runs.path().join("first");
+        fs::write(&folder, "in the way").unwrap();
+        let error = write_trace(&folder, DEFAULT_TRACE, b"").unwrap_err().to_string();
+        assert!(error.contains(&format!("{}: File exists", folder.display())), "{error}");
+    }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use kwatt_model::{Span, Text, Time};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serializer, de, ser};
+use serde::{Deserialize, Deserializer, Serializer, de};
 
 /// Stands for such a date in `#[schemars(with)]`.
 #[derive(Debug)]
@@ -23,8 +23,7 @@ impl JsonSchema for Date {
 
 /// Writes the date.
 pub fn serialize<S: Serializer>(time: &Time, out: S) -> Result<S::Ok, S::Error> {
-    let date = Timestamp::from_microsecond(time.offset().as_micros());
-    out.collect_str(&date.map_err(ser::Error::custom)?)
+    out.collect_str(&timestamp(*time))
 }
 
 /// Reads one.
@@ -35,4 +34,20 @@ pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error
 /// The [`Time`] of a date, counted from the Unix epoch.
 pub fn time_of(date: Timestamp) -> Time {
     Time::at(Span::from_micros(date.as_microsecond()))
+}
+
+/// The date of such a [`Time`], or the last that there is. A fast clock gets there within a month.
+pub fn timestamp(time: Time) -> Timestamp {
+    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_beyond_the_calendar_is_still_written() {
+        let date = serialize(&Time::from_secs(300_000_000_000), serde_json::value::Serializer);
+        assert!(date.unwrap().as_str().unwrap().starts_with("9999-12-"));
+    }
 }

@@ -15,6 +15,7 @@ use serde_json::{Map, Value};
 use super::emulate::emulator_of;
 use super::{NodeName, Shared};
 use crate::answer::{Answer, Refusal};
+use crate::bodies::{LARGEST_BODY, why_unread};
 use crate::documents::legacy::package_power;
 use crate::documents::state::NodeState;
 use crate::documents::whole_seconds;
@@ -23,6 +24,8 @@ use crate::events::Payload;
 const CPU_CAP: &str = "rapl.set_power_cap_watts";
 const THROTTLE: &str = "dvfs.set_throttle_pct";
 const GPU_CAP: &str = "gpu.set_power_cap_watts";
+/// What Joulie's simulator says of any body that it cannot read.
+const INVALID: &str = "invalid json";
 /// So many characters of an unsupported action are remembered.
 const LONGEST_ACTION: usize = 100;
 
@@ -154,8 +157,10 @@ pub(super) async fn control(
         let reason = "the node is emulated: set its limits through its files or GPU tools";
         return Err(Refusal::new(StatusCode::CONFLICT, reason));
     }
-    let request = body.ok().and_then(|body| Request::parse(&body.bytes).ok());
-    let request = request.ok_or_else(|| Refusal::bad_request("invalid json"))?;
+    let body = body.map_err(|it| {
+        Refusal::bad_request(&format!("{INVALID}: {}", why_unread(&it, LARGEST_BODY, None)))
+    })?;
+    let request = Request::parse(&body.bytes).map_err(|_| Refusal::bad_request(INVALID))?;
     let applied = app.site.call(move |site| {
         let mut node = site.node(&name)?;
         Ok::<_, Absent>((request.apply(&mut node), node.report()))

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use super::NodeName;
 use super::problem::{Answer, Problem};
 use crate::App;
+use crate::bodies::{LARGEST_BODY, why_unread};
 
 /// The node that the path names.
 pub(super) struct EmulatedNode {
@@ -65,8 +66,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Answer<Self> {
         let body = Bytes::from_request(request, state).await;
-        let body =
-            body.map_err(|_| Problem::bad_request("the body is over 1 MiB, or cut short"))?;
+        let body = body.map_err(|it| Problem::bad_request(why_unread(&it, LARGEST_BODY, None)))?;
         let invalid = |error: &dyn ToString| {
             Problem::bad_request(format!("invalid request: {}", error.to_string()))
         };

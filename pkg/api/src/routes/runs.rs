@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 use super::problem::{Answer, Problem};
 use crate::App;
+use crate::bodies::{LARGEST_BODY, LARGEST_UPLOAD, why_unread};
 
-pub(super) const LARGEST_UPLOAD: usize = 64 << 20;
 const EXAMPLE_TRACE: &str = r#"{"type": "job", "jobId": "a", "podTemplate": {"requests": {"cpu": 1}}, "work": {"cpuUnits": 60}}"#;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -75,9 +75,8 @@ pub(super) async fn start(
     body: Result<Unread<Start>, BytesRejection>,
 ) -> Answer<Created<Started>> {
     let runs = runs_of(&app)?;
-    let body = body.map_err(|_| {
-        Problem::bad_request("the body is over 1 MiB; upload a large trace with PUT")
-    })?;
+    let remedy = Some("upload a large trace with PUT");
+    let body = body.map_err(|it| Problem::bad_request(why_unread(&it, LARGEST_BODY, remedy)))?;
     let Start { run_id, trace, trace_inline, cluster_name, options } =
         serde_json::from_slice(&body.bytes)
             .map_err(|error| Problem::bad_request(format!("invalid request: {error}")))?;
@@ -104,10 +103,8 @@ pub(super) async fn upload(
     body: Result<Bytes, BytesRejection>,
 ) -> Answer<NoContent> {
     let runs = runs_of(&app)?;
-    let too_large = |_| {
-        Problem::bad_request(format!("the trace is over {} MiB; gzip it", LARGEST_UPLOAD >> 20))
-    };
-    runs.store_trace(&id.map_err(Problem::bad_request)?, body.map_err(too_large)?.into()).await?;
+    let unread = |it| Problem::bad_request(why_unread(&it, LARGEST_UPLOAD, Some("gzip it")));
+    runs.store_trace(&id.map_err(Problem::bad_request)?, body.map_err(unread)?.into()).await?;
     Ok(NoContent)
 }
 

@@ -11,6 +11,7 @@ use kwatt_openapi::{Operation, Table, any, delete, get, post, put};
 use super::{
     control, emulate, faults, load, nodes, query, run_files, runs, site, telemetry, wrong_method,
 };
+use crate::bodies::LARGEST_UPLOAD;
 use crate::guard::guard;
 use crate::{App, dashboard};
 
@@ -102,7 +103,7 @@ fn of_runs(with: &Layers) -> Routes {
         .refuses(503, NOT_LEADING);
     let upload = put("uploadTrace", "Keeps a trace for a run that is yet to start", runs::upload)
         .refuses(400, "The name is bad, or the trace is over 64 MiB.")
-        .wrapped(|route| route.layer(DefaultBodyLimit::max(runs::LARGEST_UPLOAD)));
+        .wrapped(|route| route.layer(DefaultBodyLimit::max(LARGEST_UPLOAD)));
     let current = get("getRun", "The present or last run", runs::current).refuses(404, NO_RUN);
     let finish = post("finishRun", "Ends the run, and waits for its result files", runs::finish)
         .refuses(400, "`cleanup` is neither true nor false.")

@@ -148,7 +148,8 @@ async fn a_request_that_cannot_be_answered_is_told_why() {
     }
     let crowd = format!(r#"{{"Pod": {{}}, "NodeNames": [{}""]}}"#, r#""","#.repeat(4_000_000));
     assert!(send(&ready, "filter", crowd).await.1.contains("over 4000000 values"));
-    assert_eq!(send(&ready, "prioritize", " ".repeat(wire::LARGEST_BODY + 1)).await.0, 413);
+    let too_large = send(&ready, "prioritize", " ".repeat(wire::LARGEST_BODY + 1)).await;
+    assert_eq!(too_large, (413, "the body is over 64 MiB\n".into()));
     let good = json!({"Pod": {}, "NodeNames": []}).to_string();
     assert_eq!(send(&waiting, "filter", good).await.0, 503);
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::fs::File;
 use tokio::time::{Instant, sleep};
 
 use super::status::STATUS_FILE;
@@ -27,12 +28,13 @@ impl Runs {
         "otlp/simulator.metrics.jsonl",
     ];
 
-    /// One of the [files](Self::FILES) of the run named `id`, as it is now.
-    pub async fn file(&self, id: &str, name: &str) -> Result<Vec<u8>, RunError> {
+    /// Opens one of the [files](Self::FILES) of the run named `id`.
+    pub async fn file(&self, id: &str, name: &str) -> Result<File, RunError> {
         let runs = &self.shared.folder;
         let path = load::folder_of(runs, id)?.join(name);
         let path = Self::FILES.contains(&name).then(|| load::confined(runs, &path).ok()).flatten();
-        tokio::fs::read(path.ok_or(RunError::NotFound)?).await.map_err(|_| RunError::NotFound)
+        let path = path.filter(|path| path.is_file()).ok_or(RunError::NotFound)?;
+        File::open(path).await.map_err(|_| RunError::NotFound)
     }
 
     /// Keeps the files of runs, and the state folder, up to date for as long as the site runs.

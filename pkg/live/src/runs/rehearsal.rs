@@ -76,9 +76,9 @@ impl Rehearsal {
         self.site.abort_run();
         let run = self.site.run_report().expect(HAS_A_RUN);
         let status = RunStatus::of(&mut self.site).expect(HAS_A_RUN);
-        std::fs::create_dir_all(folder)?;
+        std::fs::create_dir_all(folder).map_err(RunError::writing_to(folder))?;
         let (_, outcome) = self.scribe.write(folder, &run, status.clone(), &[], true);
-        outcome.transpose().map_err(std::io::Error::other)?;
+        outcome.transpose().map_err(std::io::Error::other).map_err(RunError::writing_to(folder))?;
         let (phase, results) = (RunStatus::final_phase(status.jobs), folder.display().to_string());
         Ok(RunStatus { phase, results, ..status })
     }

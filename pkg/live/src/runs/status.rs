@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use kwatt_formats::InputError;
 use kwatt_formats::stored::check_format;
 use kwatt_model::Span;
 use kwatt_report::replace_file;
@@ -105,7 +106,8 @@ impl RunStatus {
         let path = folder.join(STATUS_FILE);
         let json = tokio::fs::read(&path).await.map_err(|_| RunError::NotFound)?;
         check_format(&path, &json, FORMAT)?;
-        serde_json::from_slice(&json).map(|it: Stored| it.status).map_err(|_| RunError::NotFound)
+        let damaged = |error| InputError::new(path.display(), format_args!("is damaged ({error})"));
+        Ok(serde_json::from_slice::<Stored>(&json).map_err(damaged)?.status)
     }
 
     pub(super) fn final_phase(jobs: JobTally) -> RunPhase {
@@ -135,5 +137,14 @@ mod tests {
             error.ends_with(r#""kwatt.run-status/v2", expected kwatt.run-status/v1"#),
             "{error}"
         );
+    }
+
+    #[tokio::test]
+    async fn a_damaged_status_is_not_taken_for_a_missing_run() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(matches!(RunStatus::stored(folder.path()).await, Err(RunError::NotFound)));
+        std::fs::write(folder.path().join(STATUS_FILE), &SAMPLE[..50]).unwrap();
+        let error = RunStatus::stored(folder.path()).await.unwrap_err().to_string();
+        assert!(error.contains(STATUS_FILE) && error.contains("is damaged"), "{error}");
     }
 }
