@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
 
-use crate::{Component, Fleet, programs};
+use crate::{Component, programs};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,7 +16,7 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Input(#[from] InputError),
-    #[error("{file} has {nodes} nodes, expected at most {}", Fleet::MOST_NODES)]
+    #[error("{file} has {nodes} nodes, expected at most {}", kwatt_crds::MOST_NODES)]
     TooLarge { file: String, nodes: usize },
     #[error("{}", programs::how_to_install(.0))]
     Missing(Vec<Component>),

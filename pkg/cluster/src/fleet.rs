@@ -31,9 +31,6 @@ enum Source {
 }
 
 impl Fleet {
-    /// Twice what Kubernetes supports.
-    pub(crate) const MOST_NODES: usize = 10_000;
-
     /// Reads an inventory or a ClusterSpec.
     pub fn read(resolver: &Resolver, file: &Path) -> Result<Self> {
         Self::parse(resolver, &file.display().to_string(), &read_to_string(file)?)
@@ -43,7 +40,7 @@ impl Fleet {
     pub fn parse(resolver: &Resolver, file: &str, text: &str) -> Result<Self> {
         let cluster = resolver.parse_cluster(file, text)?;
         let size = cluster.members.len();
-        if size > Self::MOST_NODES {
+        if size > kwatt_crds::MOST_NODES as usize {
             return Err(Error::TooLarge { file: file.to_owned(), nodes: size });
         }
         let names = cluster.members.iter().map(|member| member.host.node.name.clone()).collect();

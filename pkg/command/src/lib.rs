@@ -26,12 +26,11 @@ use names::Names;
 use replies::{Greeting, Reply};
 
 /// The name and version of the protocol.
-pub const PROTOCOL: &str = "kwatt.policy/v1";
+const PROTOCOL: &str = "kwatt.policy/v1";
 
 /// Why a command gave no answer that can be used. The text follows the command's name.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CommandError {
+enum CommandError {
     /// The system refused.
     #[error("could not be started: {0}")]
     Start(io::Error),
@@ -54,14 +53,12 @@ pub enum CommandError {
     },
 }
 
-/// A [`CommandError`] with the command.
+/// A policy command that has failed, and how.
 #[derive(Debug, thiserror::Error)]
 #[error("the policy command {command:?} {error}")]
 pub struct CommandFailed {
-    /// The command line.
-    pub command: String,
-    /// What it did.
-    pub error: CommandError,
+    command: String,
+    error: CommandError,
 }
 
 /// A running policy command. Dropping it ends the command and all that it has started.

@@ -26,8 +26,9 @@ use nodes::{Owned, Wanted};
 pub(crate) use resource::ClusterSpec;
 use resource::Status;
 
-/// Twice what Kubernetes supports. A slip in a count must not use up our memory.
-const MOST_NODES: u32 = 10_000;
+/// The most Nodes that one spec may have: twice what Kubernetes supports. A slip in a count must
+/// not use up our memory.
+pub const MOST_NODES: u32 = 10_000;
 const CALLS_IN_FLIGHT: usize = 16;
 
 /// Keeps the Nodes of every ClusterSpec as it describes them, and gives `site` the facility of the

@@ -16,7 +16,7 @@ mod status;
 mod testing;
 mod workload_run;
 
-pub use cluster_spec::run_cluster_specs;
+pub use cluster_spec::{MOST_NODES, run_cluster_specs};
 pub use definitions::definitions;
 pub use render::{render_nodes, render_yaml};
 pub use workload_run::run_workload_runs;
