@@ -48,20 +48,31 @@ fn clusters() {
     let speeds = format!("<host id='a' speed='{}'/>", "1f,".repeat(1_001));
     let closure = "{\"type\":\"machine_unavailable\",\"resources\":\"0-999\",\"timestamp\":0}\n";
     assert_refused(&[
-        ("log.swf --nodes 1000001", String::new(), "from 1 to 1000000"),
+        ("log.swf --nodes 250001", String::new(), "from 1 to 250000"),
         ("log.swf --cores-per-node 65537", String::new(), "from 1 to 65536"),
-        ("f", LOG.replace("MaxNodes: 4", "MaxNodes: 4000000000"), "from 1 to 1000000"),
-        (on, "nodes: [{replicas: 600000}, {replicas: 600000}]".into(), "makes 1200000 nodes"),
+        ("f", LOG.replace("MaxNodes: 4", "MaxNodes: 4000000000"), "from 1 to 250000"),
+        (on, "nodes: [{replicas: 200000}, {replicas: 200000}]".into(), "makes 400000 nodes"),
+        (on, "nodes: [{replicas: 200000, gpu_count: 1024}]".into(), "1000000 GPUs"),
+        (on, format!("nodes: [{{replicas: 9000, cpu: {}}}]", "x".repeat(1 << 20)), "384 MiB"),
         (on, "nodes: [{gpu_count: 1025}]".into(), "from 0 to 1024"),
-        (on, labelled.replace("count: 4", "count: 900000"), "labels and taints"),
-        (on, cluster("radical='0-4294967295'"), "up to 1000000 numbers"),
-        (on, cluster(&format!("radical='1-999999' prefix='{}'", "x".repeat(9_000))), "253 bytes"),
+        (on, labelled.replace("count: 4", "count: 200000"), "384 MiB of labels"),
+        (on, cluster("radical='0-4294967295'"), "up to 250000 numbers"),
+        (on, cluster(&format!("radical='1-200000' prefix='{}'", "x".repeat(9_000))), "253 bytes"),
         (on, cluster(&attributes), "over 100 attributes"),
         (on, platform(&"<zone xmlns:a='b'/>".repeat(11)), "over 10 namespaces"),
         (on, platform(&speeds), "over 1000 pstates"),
         (on, format!("<!DOCTYPE platform [<!ENTITY a 'b'>]>{}", platform("&a;")), "an entity"),
         ("log.swf --nodes 1000 --events f", closure.repeat(5_001), "more than 5000000 times"),
     ]);
+}
+
+#[test]
+fn a_platform_of_many_kinds_has_few_warnings() {
+    let hosts: String = (1..=25).map(|n| format!("<host id='h{n}' speed='{n}Gf'/>")).collect();
+    let desk = Desk::new();
+    let run = desk.write("f", &format!("<platform>{hosts}</platform>")).run("log.swf --cluster f");
+    assert_eq!(run.stderr.matches("there is no wattage_per_state").count(), 10);
+    assert_says(&run.stderr, &["f: 10 of 25 warnings are shown"]);
 }
 
 #[test]

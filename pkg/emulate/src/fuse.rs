@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kwatt_tree::{Class, Errno, FileId, Files, Kind, Layout, Provider};
+use kwatt_tree::{Class, Errno, FileId, Files, Layout, Provider};
 
 use crate::tick::Shared;
 use crate::{ledger, lock};
@@ -15,8 +15,7 @@ impl Provider for Shared {
 
     fn read(&self, index: usize, file: FileId, text: &mut String) -> Result<(), Errno> {
         let mut node = lock(&self.nodes[index]);
-        let kind = &node.drivers.layout().entries[file.0 as usize].kind;
-        if matches!(kind, Kind::File(it) if matches!(it.class, Class::Sensor | Class::Counter)) {
+        if node.drivers.layout().class(file).is_some_and(Class::moves) {
             self.refresh(index, &mut node);
             self.flush();
         }

@@ -16,6 +16,7 @@ mod journal;
 mod ledger;
 mod library;
 mod node;
+mod plan;
 mod room;
 mod settings;
 mod start;

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use jiff::Timestamp;
-use kwatt_drivers::Blueprint;
 use kwatt_formats::InputError;
 use kwatt_hardware::devices::Board;
 use kwatt_hardware::{Cluster, Member};
@@ -23,7 +22,7 @@ use crate::journal::{Earlier, Journal};
 use crate::node::{Node, Opening};
 use crate::room::Room;
 use crate::tick::Shared;
-use crate::{Emulator, Settings, Ticks, library, workers};
+use crate::{Emulator, Settings, Ticks, library, plan, workers};
 
 /// Lets those in who wait for a tick to end, even if the next is overdue.
 const SHORTEST_REST: Duration = Duration::from_millis(1);
@@ -35,6 +34,9 @@ pub enum StartError {
     /// The cluster has no profiles.
     #[error("emulate mode needs a ClusterSpec, and the cluster file is of another kind")]
     NoSpec,
+    /// The cluster is past a limit.
+    #[error("cannot emulate so much: {0}")]
+    TooLarge(String),
     /// What is stored of a node is damaged, or is not this node's.
     #[error("node {node}: {cause}; delete {} to reset the node", folder.display())]
     Node {
@@ -79,12 +81,7 @@ impl Nodes {
     /// Takes the root, and renders or resumes every tree. This blocks for as long as that takes.
     pub fn open(settings: Settings, cluster: &Cluster) -> Result<Self, StartError> {
         let name = Text::from(cluster.name.as_ref().ok_or(StartError::NoSpec)?);
-        let mut planned = Vec::new();
-        for pool in cluster.members.chunk_by(|one, next| one.devices == next.devices) {
-            let blueprint = Blueprint::new(pool[0].devices.as_ref().ok_or(StartError::NoSpec)?);
-            planned.extend(pool.iter().map(|member| (member, blueprint.clone())));
-        }
-        planned.sort_unstable_by_key(|(member, _)| &member.host.node.name);
+        let planned = plan::nodes(cluster, settings.uses_fuse)?;
 
         let root = Root::open(&settings.root)?;
         if !settings.uses_fuse {
@@ -128,7 +125,7 @@ impl Nodes {
         let simulator = settings.simulator.in_cluster(&cluster);
         let shared = Arc::new(Shared {
             site,
-            views: if settings.uses_fuse { root.path().join("fuse") } else { root.path().into() },
+            views: if settings.uses_fuse { Mount::folder(&root) } else { root.path().into() },
             root,
             cluster,
             uses_fuse: settings.uses_fuse,

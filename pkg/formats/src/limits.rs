@@ -5,10 +5,22 @@
 
 pub(crate) const MIB: usize = 1 << 20;
 
-/// The nodes of a cluster, however it is described.
-pub const MOST_NODES: u32 = 1_000_000;
+/// The nodes of a cluster, however it is described. A run on a cluster that is at this limit and
+/// at the next two still fits in 2 GB.
+pub const MOST_NODES: u32 = 250_000;
+/// Of all nodes together.
+pub const MOST_GPUS: u64 = 1_000_000;
+/// The labels, annotations and taints of all nodes together.
+pub const MOST_LABEL_MIB: u64 = 384;
 /// The bytes of a node's name, as in Kubernetes.
 pub const LONGEST_NODE_NAME: usize = 253;
+
+/// The nodes of emulate mode.
+pub const MOST_EMULATED_NODES: usize = 10_000;
+/// Of one such node, as in Linux.
+pub const MOST_EMULATED_CPUS: usize = 8_192;
+/// The files, folders and links of all plain trees. Each takes 150 bytes, and a block of the disk.
+pub const MOST_PLAIN_ENTRIES: usize = 10_000_000;
 
 /// Also a row of a table, and one job or profile of a Batsim workload.
 pub(crate) const LONGEST_LINE: usize = 16 * MIB;

@@ -94,6 +94,18 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// `labels`, and those of the fake node `name` itself.
+pub(crate) fn with_own_labels(mut labels: Labels, name: &str) -> Labels {
+    let own = [
+        ("type", "kwok"),
+        ("joulie.io/managed", "true"),
+        ("joulie.io/node-name", name),
+        (HOSTNAME, name),
+    ];
+    labels.extend(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    labels
+}
+
 /// The label with which Node Feature Discovery announces a PCI device.
 pub(crate) fn pci_label(device: &str) -> String {
     format!("feature.node.kubernetes.io/pci-{device}.present")

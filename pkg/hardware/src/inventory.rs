@@ -13,8 +13,9 @@ use crate::Resolver;
 use crate::catalog::Catalog;
 use crate::cluster::{Cluster, Group, Member, Registration};
 use crate::extras::{self, Extras};
-use crate::facts::{Facts, HOSTNAME};
+use crate::facts::{Facts, with_own_labels};
 use crate::range::Range;
+use crate::size::Size;
 use crate::vendor::Vendor;
 use crate::yaml::Field;
 
@@ -29,7 +30,8 @@ pub(crate) fn read(resolver: &Resolver, nodes: &Field<'_>) -> Result<Cluster, In
         return Err(nodes.error(format_args!("makes {total} nodes, expected 1 to {MOST_NODES}")));
     }
     warn_of_unknown_keys(&entries)?;
-    let mut builder = Builder { resolver, hosts: Vec::new(), hardware: HashMap::new() };
+    let mut builder =
+        Builder { resolver, hosts: Vec::new(), size: Size::default(), hardware: HashMap::new() };
     let (mut groups, mut taken) = (Vec::new(), HashSet::new());
     for entry in &entries {
         let names = entry.names()?;
@@ -94,16 +96,25 @@ impl<'a> Entry<'a> {
             return Ok(vec![exact.to_owned()]);
         }
         let prefix = prefix.or(exact).unwrap_or("kwok-node");
-        Ok((0..self.replicas).map(|index| format!("{prefix}-{index}")).collect())
+        let numbered = |index: u32| format!("{prefix}-{index}");
+        if numbered(self.replicas - 1).len() > LONGEST_NODE_NAME {
+            let problem = format_args!("makes node names of over {LONGEST_NODE_NAME} bytes");
+            return Err(self.field.error(problem));
+        }
+        Ok((0..self.replicas).map(numbered).collect())
     }
 }
 
 struct Builder<'a> {
     resolver: &'a Resolver,
     hosts: Vec<Host>,
-    /// The hardware so far, by family and GPU cap range.
-    hardware: HashMap<(String, [u64; 2]), Vec<Arc<Hardware>>>,
+    size: Size,
+    hardware: HashMap<Likeness, Vec<Arc<Hardware>>>,
 }
+
+/// What an entry can say of its hardware: the models of CPU and GPU, their numbers, and the bits of
+/// the GPUs' cap range. Little differs among hardware that agrees in these, so each list is short.
+type Likeness = ([String; 2], [u32; 2], [u64; 2]);
 
 impl Builder<'_> {
     /// Gives the nodes' registration, unless the selector keeps none of them.
@@ -143,7 +154,7 @@ impl Builder<'_> {
             };
             let mut host = template.clone();
             (host.node.name, host.node.labels) = (name, labels);
-            self.hosts.push(host);
+            self.add(entry, host)?;
         }
         Ok((!by_class.is_empty()).then(|| Registration {
             annotations: extras.annotations(),
@@ -172,15 +183,23 @@ impl Builder<'_> {
             let mut host = template.clone();
             host.node.labels = with_own_labels(shared.clone(), &name);
             host.node.name = name;
-            self.hosts.push(host);
+            self.add(entry, host)?;
         }
         Ok(Some(profile.registration(profile_name)))
     }
 
+    fn add(&mut self, entry: &Field<'_>, host: Host) -> Result<(), InputError> {
+        self.size.add(&host, 1).map_err(|excess| entry.error(excess))?;
+        self.hosts.push(host);
+        Ok(())
+    }
+
     /// The one copy of this hardware.
     fn share(&mut self, hardware: Hardware) -> Arc<Hardware> {
-        let caps = [hardware.gpu.cap.min, hardware.gpu.cap.max].map(|cap| cap.0.to_bits());
-        let alike = self.hardware.entry((hardware.identity.family.clone(), caps)).or_default();
+        let Hardware { cpu, gpu, gpu_count, identity, .. } = &hardware;
+        let models = [identity.cpu_model.clone(), identity.gpu_product.clone()];
+        let caps = [gpu.cap.min, gpu.cap.max].map(|cap| cap.0.to_bits());
+        let alike = self.hardware.entry((models, [cpu.sockets, *gpu_count], caps)).or_default();
         let index = alike.iter().position(|known| **known == hardware).unwrap_or_else(|| {
             alike.push(Arc::new(hardware));
             alike.len() - 1
@@ -199,15 +218,4 @@ fn read_facts<'a>(entry: &Field<'a>, vendor: Option<Vendor>) -> Result<Facts<'a>
         gpu_count: entry.get("gpu_count").count(Range::GPUS.or_zero())?.filter(|count| *count > 0),
         vendor,
     })
-}
-
-pub(crate) fn with_own_labels(mut labels: Labels, name: &str) -> Labels {
-    let own = [
-        ("type", "kwok"),
-        ("joulie.io/managed", "true"),
-        ("joulie.io/node-name", name),
-        (HOSTNAME, name),
-    ];
-    labels.extend(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
-    labels
 }

@@ -20,6 +20,7 @@ mod range;
 mod resolver;
 mod settings;
 mod shape;
+mod size;
 mod sleep;
 pub mod spec;
 #[cfg(test)]

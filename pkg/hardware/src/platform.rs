@@ -2,6 +2,7 @@
 
 mod kind;
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ const MOST_XML_NODES: u32 = 5_000_000;
 const MOST_ATTRIBUTES: usize = 100;
 /// Likewise for the namespaces around an element, which SimGrid does not use.
 const MOST_NAMESPACES: usize = 10;
+/// Finding a warning's line takes a pass over the text, and every host may be of its own kind.
+const MOST_WARNINGS: usize = 10;
 
 /// Whether `text` is XML, which no other cluster file is.
 pub(crate) fn is(text: &str) -> bool {
@@ -61,7 +64,8 @@ pub(crate) fn hosts(
             (row, _) => placed.at_line(lines_before + u64::from(row)),
         }
     })?;
-    let root = Element { source, lines_before, node: document.root_element() };
+    let warnings = &Cell::new(0);
+    let root = Element { source, lines_before, warnings, node: document.root_element() };
     if root.tag() != "platform" {
         return Err(root.error("is not a SimGrid <platform>"));
     }
@@ -69,6 +73,9 @@ pub(crate) fn hosts(
     let mut platform = Platform::default();
     for node in root.node.descendants().filter(Node::is_element) {
         platform.add(Element { node, ..root })?;
+    }
+    if warnings.get() > MOST_WARNINGS {
+        tracing::warn!("{source}: {MOST_WARNINGS} of {} warnings are shown", warnings.get());
     }
     let Platform { mut members, kinds, .. } = platform;
     if members.is_empty() {
@@ -158,6 +165,8 @@ impl<'a> Platform<'a> {
 struct Element<'a> {
     source: &'a str,
     lines_before: u64,
+    /// How many the document has had.
+    warnings: &'a Cell<usize>,
     node: Node<'a, 'a>,
 }
 
@@ -211,7 +220,9 @@ impl<'a> Element<'a> {
     }
 
     fn warn(self, problem: impl Display) {
-        tracing::warn!("{}", self.error(problem));
+        if self.warnings.replace(self.warnings.get() + 1) < MOST_WARNINGS {
+            tracing::warn!("{}", self.error(problem));
+        }
     }
 
     fn error(self, problem: impl Display) -> InputError {

@@ -21,6 +21,7 @@ use crate::profile::{Library, Profile};
 use crate::range::Range;
 use crate::settings::Settings;
 use crate::shape::{self, NodeShape};
+use crate::size::Size;
 use crate::spec::{API_VERSION, KIND};
 use crate::yaml::{Document, Value};
 use crate::{Devices, facility, inventory, node_list, spec};
@@ -121,9 +122,9 @@ impl Resolver {
         cores: Option<u32>,
         profile: Option<&str>,
     ) -> Result<Vec<Host>, InputError> {
-        let refuse = |field, found: &str, expected: &str| {
-            InputError::field("the uniform cluster", field, found, expected)
-        };
+        const SOURCE: &str = "the uniform cluster";
+        let refuse =
+            |field, found: &str, expected: &str| InputError::field(SOURCE, field, found, expected);
         let check = |field, number: u32, range: Range| match range.contains(number.into()) {
             true => Ok(number),
             false => Err(refuse(field, &number.to_string(), &range.to_string())),
@@ -138,7 +139,11 @@ impl Resolver {
             (template.node.cores, template.node.allocatable.cores) = (cores, cores);
         }
         let width = last.to_string().len();
-        Ok((0..count).map(|index| named(&template, format!("node-{index:0width$}"))).collect())
+        let host = |index: u32| named(&template, format!("node-{index:0width$}"));
+        Size::default().add(&host(last), count).map_err(|excess| {
+            InputError::new(SOURCE, format_args!("the number of nodes, {count}, {excess}"))
+        })?;
+        Ok((0..count).map(host).collect())
     }
 
     /// A host for each of the `nodes` that `source` lists, in their order and without taints. Equal

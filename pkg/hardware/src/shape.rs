@@ -10,10 +10,10 @@ use kwatt_model::{Bytes, Cores, Resources, Text};
 use kwatt_physics::{Hardware, Host};
 
 use crate::Resolver;
-use crate::facts::Facts;
-use crate::inventory::with_own_labels;
+use crate::facts::{Facts, with_own_labels};
 use crate::profile::Profile;
 use crate::range::Range;
+use crate::size::Size;
 
 /// What a node offers, with nothing about its power.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub(crate) fn hosts(
         warn_of_unknown_gpus(resolver, source, &nodes);
     }
 
-    let mut templates = HashMap::new();
+    let (mut templates, mut size) = (HashMap::new(), Size::default());
     let host = |node: &NodeShape| {
         let facts = node.facts();
         let vendor = Some(resolver.model(None, facts).vendor());
@@ -104,9 +104,12 @@ pub(crate) fn hosts(
         host.node.labels.extend(labels);
         host.node.cores = cores;
         host.node.allocatable = Resources { cores, memory, ..host.node.allocatable };
-        host
+        size.add(&host, 1).map_err(|excess| {
+            InputError::new(source, format_args!("node {} {excess}", excerpt(&node.name)))
+        })?;
+        Ok(host)
     };
-    Ok(nodes.iter().map(host).collect())
+    nodes.iter().map(host).collect()
 }
 
 fn check(source: &str, nodes: &[NodeShape]) -> Result<(), InputError> {

@@ -7,7 +7,7 @@ mod stale;
 mod tests;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use fuser::{BackgroundSession, Config, MountOption, SessionACL};
@@ -46,7 +46,6 @@ pub trait Provider: Send + Sync + 'static {
 #[derive(Debug)]
 pub struct Mount {
     _session: BackgroundSession,
-    path: PathBuf,
     /// Comes last, and holds the root, so that no other process mounts before this one is done.
     _point: MountPoint,
 }
@@ -56,7 +55,7 @@ impl Mount {
     /// say, if this is root or `/etc/fuse.conf` has `user_allow_other`.
     pub fn new(root: &Root, provider: Arc<dyn Provider>) -> Result<Self, TreeError> {
         let catalog = Arc::new(Catalog::new(&*provider)?);
-        let path = root.path().join(FUSE);
+        let path = Self::folder(root);
         let (point, dead) = MountPoint::prepare(root).map_err(|cause| root.trouble(FUSE, cause))?;
         let mount = |acl| {
             let server = Server::new(Arc::clone(&catalog), Arc::clone(&provider));
@@ -74,7 +73,7 @@ impl Mount {
         if let Some(dead) = dead {
             catalog.views().for_each(|view| dead.revive(&view, &path));
         }
-        Ok(Self { _session: session, path, _point: point })
+        Ok(Self { _session: session, _point: point })
     }
 
     /// Removes what a killed process has left, for one that mounts nothing in its place.
@@ -82,9 +81,9 @@ impl Mount {
         MountPoint(root.clone()).clear().map_err(|cause| root.trouble(FUSE, cause))
     }
 
-    /// The folder that holds the nodes.
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// Where the nodes of this root are while it is mounted.
+    pub fn folder(root: &Root) -> PathBuf {
+        root.path().join(FUSE)
     }
 }
 

@@ -47,10 +47,6 @@ impl Index {
         (0..).map(FileId).take(self.parents.len())
     }
 
-    pub(crate) fn has(&self, id: FileId) -> bool {
-        (id.0 as usize) < self.parents.len()
-    }
-
     pub(crate) fn entry(&self, id: FileId) -> &Entry {
         &self.layout.entries[id.0 as usize]
     }
@@ -59,12 +55,8 @@ impl Index {
         split(&self.entry(id).path).1
     }
 
-    /// Folders and links have none.
     pub(crate) fn class(&self, id: FileId) -> Option<Class> {
-        match &self.entry(id).kind {
-            Kind::File(file) => Some(file.class),
-            Kind::Folder | Kind::Link(_) => None,
-        }
+        self.layout.class(id)
     }
 
     pub(crate) fn is_setting(&self, id: FileId) -> bool {

@@ -9,6 +9,16 @@ pub struct Layout {
     pub entries: Vec<Entry>,
 }
 
+impl Layout {
+    /// Who writes a file. Folders and links have no class, nor has an id beyond the entries.
+    pub fn class(&self, id: FileId) -> Option<Class> {
+        match self.entries.get(id.0 as usize)?.kind {
+            Kind::File(file) => Some(file.class),
+            Kind::Folder | Kind::Link(_) => None,
+        }
+    }
+}
+
 /// A file's place in [`Layout::entries`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
@@ -53,6 +63,13 @@ pub enum Class {
     Counter,
     /// An agent.
     Setting,
+}
+
+impl Class {
+    /// Whether the simulation writes it.
+    pub fn moves(self) -> bool {
+        matches!(self, Self::Sensor | Self::Counter)
+    }
 }
 
 /// Why a driver refuses a read or a write.

@@ -96,11 +96,6 @@ struct Place {
 }
 
 impl Tree {
-    /// Whether inotify tells of agents' writes. If not, every tick has to read all settings.
-    pub fn is_watched(&self) -> bool {
-        self.watch.is_on()
-    }
-
     fn slot(&mut self, id: FileId) -> &mut Slot {
         &mut self.slots[id.0 as usize]
     }
@@ -111,5 +106,5 @@ fn twin_name(id: FileId) -> String {
 }
 
 fn twin_of(name: &str, index: &Index) -> Option<FileId> {
-    name.parse().ok().map(FileId).filter(|&id| index.has(id) && index.class(id).is_some())
+    name.parse().ok().map(FileId).filter(|&id| index.class(id).is_some())
 }

@@ -104,10 +104,8 @@ impl Node {
 
     /// Carries on from the text of its plain files. The journal is never behind their counters.
     fn resume(&mut self, kept: Vec<(FileId, String)>, has_totals: bool) {
-        let layout = self.drivers.layout().clone();
         for (file, text) in kept {
-            let kind = &layout.entries[file.0 as usize].kind;
-            let is_counter = matches!(kind, Kind::File(it) if it.class == Class::Counter);
+            let is_counter = self.drivers.layout().class(file) == Some(Class::Counter);
             if !(is_counter && has_totals) && self.drivers.resume(file, &text).is_err() {
                 self.note_reverted(file, &text);
             }

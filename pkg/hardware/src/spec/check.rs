@@ -17,8 +17,6 @@ use crate::range::Range;
 
 const OWN_PREFIX: &str = "sim.joulie.io/";
 
-/// Of all nodes together. Each node has its own copy, so a short file could fill the memory.
-const MOST_LABELS_AND_TAINTS: u64 = 5_000_000;
 const DNS_LABEL: &str = "up to 63 of a-z, 0-9 and -, with a letter or digit at each end";
 const LABEL_VALUE: &str =
     "up to 63 letters, digits, -, _ and ., with a letter or digit at each end";
@@ -73,13 +71,6 @@ impl ClusterSpec {
                 "spec.pools",
                 format!("makes {total} nodes, expected 1 to {most_nodes}"),
             ));
-        }
-        let each = |pool: &Pool| defaults.labels.len() + pool.labels.len() + pool.taints.len();
-        let marks: u64 = spec.pools.iter().map(|it| u64::from(it.count) * each(it) as u64).sum();
-        if marks > MOST_LABELS_AND_TAINTS {
-            let most = MOST_LABELS_AND_TAINTS;
-            let predicate = format!("makes {marks} labels and taints, expected at most {most}");
-            return Err(Flaw::new("spec.pools", predicate));
         }
         Ok(())
     }

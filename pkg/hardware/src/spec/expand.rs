@@ -1,6 +1,6 @@
 //! From pools to nodes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use kwatt_formats::{InputError, excerpt};
 use kwatt_model::{Behaviour, Celsius, CpuClass, GpuClass, Taint};
@@ -10,6 +10,7 @@ use super::{BaseLoad, CLUSTER_LABEL, ClusterSpec, Flaw, POOL_LABEL, Pool, RACK_L
 use crate::annotations::{GPUS, INLET_OFFSET};
 use crate::cluster::{Cluster, Group, Member, Registration, named};
 use crate::profile::Profile;
+use crate::size::Size;
 use crate::yaml::Field;
 use crate::{Resolver, facility};
 
@@ -26,15 +27,21 @@ pub(crate) fn read(
     let document: ClusterSpec = root.typed()?;
     document.check(most_nodes).map_err(place)?;
     let spec = &document.spec;
+    let zones = spec.facility.cooling_zones.iter();
+    let zones = zones.map(|zone| (zone.name.as_str(), Celsius(zone.offset_c))).collect();
 
+    let mut size = Size::default();
     let (mut members, mut groups, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
     for (index, pool) in spec.pools.iter().enumerate() {
         let path = format!("spec.pools[{index}]");
         let place_in_pool = |flaw: Flaw| place(flaw.within(&path));
         let refuse = |known: &str| place_in_pool(Flaw::found("profile", &pool.profile, known));
         let profile = resolver.any_profile(&pool.profile, refuse)?;
-        let template = template(&document, pool, profile).map_err(place_in_pool)?;
+        let template = template(&document, &zones, pool, profile).map_err(place_in_pool)?;
         let registration = registration(&document, pool, profile, &template);
+        (size.add(&named(&template, pool.node_name(pool.count - 1)), pool.count))
+            .and_then(|()| size.add_labels(&registration.annotations, pool.count))
+            .map_err(|excess| place(Flaw::new(&path, excess)))?;
         groups.push(Group { size: pool.count as usize, registration });
         let base_load = base_load([pool.base_load.as_ref(), spec.defaults.base_load.as_ref()]);
         let devices = Some(profile.devices(pool.overrides.gpus.as_ref()));
@@ -62,15 +69,19 @@ pub(crate) fn read(
 }
 
 /// A node of the pool, without its name.
-fn template(document: &ClusterSpec, pool: &Pool, profile: &Profile) -> Result<Host, Flaw> {
+fn template(
+    document: &ClusterSpec,
+    zones: &HashMap<&str, Celsius>,
+    pool: &Pool,
+    profile: &Profile,
+) -> Result<Host, Flaw> {
     let nfd = pool.overrides.nfd.unwrap_or(profile.nfd);
     let mut host = profile.overridden(nfd, "overrides.gpus", pool.overrides.gpus.as_ref())?;
 
     let zone = pool.cooling_zone.as_deref().unwrap_or_default();
     if !zone.is_empty() {
-        let declared = document.spec.facility.cooling_zones.iter().find(|known| known.name == zone);
         let refuse = || Flaw::found("coolingZone", zone, "one of spec.facility.coolingZones");
-        host.inlet_offset = Celsius(declared.ok_or_else(refuse)?.offset_c);
+        host.inlet_offset = *zones.get(zone).ok_or_else(refuse)?;
     }
 
     let own = [
@@ -86,8 +97,9 @@ fn template(document: &ClusterSpec, pool: &Pool, profile: &Profile) -> Result<Ho
     labels.extend(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
 
     host.node.taints.clone_from(&profile.taints);
+    let mut set: HashSet<_> = profile.taints.iter().map(|it| (it.key.clone(), it.effect)).collect();
     for (index, taint) in pool.taints.iter().map(Taint::from).enumerate() {
-        if host.node.taints.iter().any(|set| (&set.key, set.effect) == (&taint.key, taint.effect)) {
+        if !set.insert((taint.key.clone(), taint.effect)) {
             let predicate = format!("repeats {} with the same effect", excerpt(&taint.key));
             return Err(Flaw::new(format_args!("taints[{index}]"), predicate));
         }

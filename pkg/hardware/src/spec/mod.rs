@@ -35,13 +35,13 @@ pub const KWOK_KEY: &str = keys::FAKE_NODE;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ClusterSpec {
     /// [`API_VERSION`].
-    pub api_version: String,
+    pub(crate) api_version: String,
     /// [`KIND`].
-    pub kind: String,
+    pub(crate) kind: String,
     /// The cluster's name.
-    pub metadata: Metadata,
+    pub(crate) metadata: Metadata,
     /// What it consists of.
-    pub spec: Spec,
+    pub(crate) spec: Spec,
 }
 
 impl ClusterSpec {
@@ -54,9 +54,9 @@ impl ClusterSpec {
 /// A cluster's name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Metadata {
+pub(crate) struct Metadata {
     /// A DNS label.
-    pub name: String,
+    pub(crate) name: String,
 }
 
 /// What a cluster consists of.
@@ -65,123 +65,123 @@ pub struct Metadata {
 pub struct Spec {
     /// What every pool starts from.
     #[serde(default)]
-    pub defaults: Defaults,
+    pub(crate) defaults: Defaults,
     /// The room.
     #[serde(default)]
-    pub facility: Facility,
+    pub(crate) facility: Facility,
     /// Groups of equal nodes; at least one.
-    pub pools: Vec<Pool>,
+    pub(crate) pools: Vec<Pool>,
     /// For the tools around kwatt, which itself never reads it.
     #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
-    pub harness: Option<serde_json::Value>,
+    pub(crate) harness: Option<serde_json::Value>,
 }
 
 /// What every pool starts from.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct Defaults {
+pub(crate) struct Defaults {
     /// Whether Node objects are marked and tainted as KWOK's. They are unless this is false.
-    pub kwok: Option<bool>,
+    pub(crate) kwok: Option<bool>,
     /// Labels for every node.
-    pub labels: Labels,
+    pub(crate) labels: Labels,
     /// Annotations for every node.
-    pub annotations: Labels,
+    pub(crate) annotations: Labels,
     /// The load on every node while no workload runs.
-    pub base_load: Option<BaseLoad>,
+    pub(crate) base_load: Option<BaseLoad>,
 }
 
 /// The room. What is not given comes from the environment.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct Facility {
+pub(crate) struct Facility {
     /// Its mean temperature, in degrees Celsius.
-    pub ambient_c: Option<f64>,
+    pub(crate) ambient_c: Option<f64>,
     /// How far that swings either way.
-    pub amplitude_c: Option<f64>,
+    pub(crate) amplitude_c: Option<f64>,
     /// The hours that one swing takes.
-    pub period_h: Option<f64>,
+    pub(crate) period_h: Option<f64>,
     /// Its warmer and cooler parts.
-    pub cooling_zones: Vec<CoolingZone>,
+    pub(crate) cooling_zones: Vec<CoolingZone>,
 }
 
 /// A part of the room.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct CoolingZone {
+pub(crate) struct CoolingZone {
     /// What pools call it.
-    pub name: String,
+    pub(crate) name: String,
     /// How much warmer it is than the room.
     #[serde(default)]
-    pub offset_c: f64,
+    pub(crate) offset_c: f64,
 }
 
 /// Equal nodes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Pool {
+pub(crate) struct Pool {
     /// A DNS label.
-    pub name: String,
+    pub(crate) name: String,
     /// The hardware profile of its nodes.
-    pub profile: String,
+    pub(crate) profile: String,
     /// How many nodes it has.
-    pub count: u32,
+    pub(crate) count: u32,
     /// What their names begin with; the pool's name unless given.
-    pub prefix: Option<String>,
+    pub(crate) prefix: Option<String>,
     /// The number in the first name.
     #[serde(default)]
-    pub start_index: u32,
+    pub(crate) start_index: u32,
     /// Their rack.
-    pub rack: Option<String>,
+    pub(crate) rack: Option<String>,
     /// The name of one of the facility's cooling zones.
-    pub cooling_zone: Option<String>,
+    pub(crate) cooling_zone: Option<String>,
     /// Labels, over those of the defaults.
     #[serde(default)]
-    pub labels: Labels,
+    pub(crate) labels: Labels,
     /// Annotations, over those of the defaults.
     #[serde(default)]
-    pub annotations: Labels,
+    pub(crate) annotations: Labels,
     /// Taints, after those of the profile.
     #[serde(default)]
-    pub taints: Vec<Taint>,
+    pub(crate) taints: Vec<Taint>,
     /// The base load, over that of the defaults, field by field.
-    pub base_load: Option<BaseLoad>,
+    pub(crate) base_load: Option<BaseLoad>,
     /// Where its nodes differ from the profile.
     #[serde(default)]
-    pub overrides: Overrides,
+    pub(crate) overrides: Overrides,
 }
 
 /// The load on every CPU and GPU while no workload runs. Numbers lie in [0, 1].
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct BaseLoad {
+pub(crate) struct BaseLoad {
     /// The busy share of the CPUs.
-    pub cpu_util: Option<f64>,
+    pub(crate) cpu_util: Option<f64>,
     /// The busy share of the GPUs.
-    pub gpu_util: Option<f64>,
+    pub(crate) gpu_util: Option<f64>,
     /// The share of time spent waiting for memory.
-    pub memory_intensity: Option<f64>,
+    pub(crate) memory_intensity: Option<f64>,
     /// A class such as `cpu.compute_bound`.
-    pub cpu_class: Option<String>,
+    pub(crate) cpu_class: Option<String>,
     /// A class such as `gpu.memory_bound`.
-    pub gpu_class: Option<String>,
+    pub(crate) gpu_class: Option<String>,
 }
 
 /// A Kubernetes taint.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Taint {
+pub(crate) struct Taint {
     /// Its name.
-    pub key: String,
+    pub(crate) key: String,
     /// Its value, which may be empty.
     #[serde(default)]
-    pub value: String,
+    pub(crate) value: String,
     /// What it does.
-    pub effect: TaintEffect,
+    pub(crate) effect: TaintEffect,
 }
 
 /// What a taint does to a pod that does not tolerate it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum TaintEffect {
+pub(crate) enum TaintEffect {
     /// Keeps it off.
     NoSchedule,
     /// Only discourages it.
@@ -193,17 +193,17 @@ pub enum TaintEffect {
 /// Where a pool's nodes differ from their profile.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Overrides {
+pub(crate) struct Overrides {
     /// Whether Node Feature Discovery labels them.
-    pub nfd: Option<Nfd>,
+    pub(crate) nfd: Option<Nfd>,
     /// How they offer their GPUs.
-    pub gpus: Option<GpuOverrides>,
+    pub(crate) gpus: Option<GpuOverrides>,
 }
 
 /// Whether Node Feature Discovery runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Nfd {
+pub(crate) enum Nfd {
     /// Nodes have its labels.
     Present,
     /// They have none of them.
@@ -213,29 +213,29 @@ pub enum Nfd {
 /// How a pool's nodes offer their GPUs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct GpuOverrides {
+pub(crate) struct GpuOverrides {
     /// Whether the driver stays loaded; only for NVIDIA.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub persistence_mode: Option<PersistenceMode>,
+    pub(crate) persistence_mode: Option<PersistenceMode>,
     /// What a pod requests.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub exposure: Option<Exposure>,
+    pub(crate) exposure: Option<Exposure>,
     /// The size of a MIG slice, such as `1g.12gb`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mig_profile: Option<String>,
+    pub(crate) mig_profile: Option<String>,
     /// The slices of one GPU.
     #[serde(rename = "migDevicesPerGPU")]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mig_devices_per_gpu: Option<u32>,
+    pub(crate) mig_devices_per_gpu: Option<u32>,
     /// The pods that may take turns on one GPU.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeslice_replicas: Option<u32>,
+    pub(crate) timeslice_replicas: Option<u32>,
 }
 
 /// Whether NVIDIA's driver stays loaded while a GPU is unused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum PersistenceMode {
+pub(crate) enum PersistenceMode {
     /// It does.
     Enabled,
     /// It does not.
@@ -245,7 +245,7 @@ pub enum PersistenceMode {
 /// What a pod requests to get at a GPU.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Exposure {
+pub(crate) enum Exposure {
     /// Whole devices.
     Whole,
     /// MIG slices, as `nvidia.com/gpu`.

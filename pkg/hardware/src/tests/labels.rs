@@ -224,7 +224,7 @@ fn uniform_nodes_sort_by_number_and_share_their_hardware() {
     assert_eq!([hosts[3].node.cores, hosts[3].node.allocatable.cores], [Cores::whole(4); 2]);
     assert!(std::sync::Arc::ptr_eq(&hosts[0].hardware, &hosts[10].hardware));
     assert_refused(resolver.uniform(0, None, None), "the number of nodes is \"0\"");
-    assert_refused(resolver.uniform(u32::MAX, None, None), "from 1 to 1000000");
+    assert_refused(resolver.uniform(u32::MAX, None, None), "from 1 to 250000");
     assert_refused(resolver.uniform(1, Some(0), None), "the number of cores is \"0\"");
     assert_refused(resolver.uniform(1, None, Some("parts/host")), "one of amd-epyc-2s-energy-only");
 }

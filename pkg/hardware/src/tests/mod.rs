@@ -6,6 +6,7 @@ mod labels;
 mod measured;
 mod node_list;
 mod profiles;
+mod size;
 mod spec;
 
 use std::fmt::Debug;

@@ -14,7 +14,7 @@ use crate::Cluster;
 const PROFILE: &str = "nvidia-h100-sxm-4gpu";
 
 /// A spec whose one pool goes on, from line 9, with `rest`.
-fn pool_with(rest: &str) -> String {
+pub(super) fn pool_with(rest: &str) -> String {
     format!(
         "apiVersion: sim.joulie.io/v1alpha1\nkind: ClusterSpec\nmetadata: {{name: c}}\nspec:\n  \
          pools:\n  - name: p\n    profile: {PROFILE}\n    count: 2\n    {rest}\n"
@@ -159,7 +159,7 @@ fn a_broken_rule_is_shown_in_its_place() {
         ("\n  - {name: p, profile: x, count: 1}", ":10: spec.pools[1].name is \"p\""),
         ("\n  - {name: q, profile: x, count: 0}", ":10: spec.pools[1].count is \"0\""),
         ("\n  - {name: q, profile: x, count: 1}", ":10: spec.pools[1].profile is \"x\""),
-        ("\n  - {name: q, profile: x, count: 999999}", ":5: spec.pools makes 1000001 nodes"),
+        ("\n  - {name: q, profile: x, count: 249999}", ":5: spec.pools makes 250001 nodes"),
         ("\n  - {name: q, prefix: p, profile: amd-epyc-2s-hsmp, count: 1}", "node name \"p-0\""),
         ("\n  facility: {periodH: 0}", ":10: spec.facility.periodH is \"0\""),
         ("\n  facility: {coolingZones: [{name: a}, {name: a}]}", "coolingZones[1].name is \"a\""),

@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 
@@ -68,7 +69,7 @@ impl Rig {
     }
 
     fn path(&self, file: FileId) -> PathBuf {
-        self.mount.path().join("node-0").join(self.meter().path(file))
+        self.folder.path().join("fuse/node-0").join(self.meter().path(file))
     }
 }
 
@@ -80,7 +81,7 @@ fn names(folder: &Path) -> Vec<String> {
 #[test]
 fn the_mount_shows_every_layout_until_it_is_dropped() {
     let Some(rig) = Rig::new() else { return };
-    let top = rig.mount.path().to_owned();
+    let top = rig.folder.path().join(FUSE);
     fs::create_dir(rig.folder.path().join("lib")).unwrap();
     fs::write(rig.folder.path().join("lib/tool"), "tool").unwrap();
 
@@ -128,7 +129,7 @@ fn each_write_is_applied_or_refused_at_once() {
     held.sync_all().unwrap();
 
     assert_eq!(rig.meter().text(LIMIT), "70\n");
-    assert_eq!(read(&rig.mount.path().join("node-1/sys/zone/limit")), "1650\n");
+    assert_eq!(read(&rig.folder.path().join("fuse/node-1/sys/zone/limit")), "1650\n");
 }
 
 #[test]

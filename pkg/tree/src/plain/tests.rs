@@ -46,7 +46,7 @@ impl Rig {
     /// One with watches, and one for which they ran out half way.
     fn both() -> [Self; 2] {
         let rigs = [Self::new(), Self::with_watches(2)];
-        assert!(!rigs[1].tree.is_watched());
+        assert!(!rigs[1].tree.watch.is_on());
         rigs
     }
 
