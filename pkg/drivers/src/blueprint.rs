@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kwatt_hardware::Devices;
 use kwatt_hardware::devices::{Place, Tool};
-use kwatt_tree::{Class, FileId, Kind, Layout};
+use kwatt_tree::{Class, FileId, Layout};
 use serde_json::json;
 
 use crate::builder::Builder;
@@ -94,12 +94,12 @@ impl Blueprint {
         gpu::lay_out(&mut tree, devices);
         lay_out_state(&mut tree, devices.gpus.as_ref().map_or(&[], |gpus| &gpus.tools));
 
-        let moves = |kind: &Kind| matches!(kind, Kind::File(file) if matches!(file.class, Class::Sensor | Class::Counter));
-        let sensors = (0..).zip(&tree.entries).filter(|(_, entry)| moves(&entry.kind));
+        let layout = Layout { entries: tree.entries };
+        let ids = (0..).map(FileId).take(layout.entries.len());
         Arc::new(Self {
             devices: Arc::clone(devices),
-            sensors: sensors.map(|(id, _)| FileId(id)).collect(),
-            layout: Arc::new(Layout { entries: tree.entries }),
+            sensors: ids.filter(|&id| layout.class(id).is_some_and(Class::moves)).collect(),
+            layout: Arc::new(layout),
             slots: tree.slots,
             power_on: Settings::at_power_on(devices, &zones, policies.len()),
             totals: totals::Plan::new(devices, zones.len()),

@@ -91,26 +91,12 @@ pub struct Governing {
 pub struct RaplZone<'a> {
     /// Such as `package-1`.
     pub name: &'a str,
-    /// What it counts.
-    pub domain: Domain,
     /// Its name in `class/powercap`, such as `intel-rapl:1:0`.
     pub folder: &'a str,
     /// What it belongs to.
     pub device: Device,
     /// What its counter has counted, without the seed and the wraps.
     pub energy: Joules,
-}
-
-impl ClockDomain {
-    /// Its word in telemetry.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Graphics => "graphics",
-            Self::Memory => "memory",
-            Self::Fabric => "fabric",
-            Self::Soc => "soc",
-        }
-    }
 }
 
 impl Component {
@@ -156,7 +142,6 @@ impl Drivers {
         let zones = self.blueprint.zones.iter().zip(counted);
         zones.filter(|(zone, _)| zone.control_type == 0).map(|(zone, joules)| RaplZone {
             name: &zone.name,
-            domain: zone.kind.domain,
             folder: zone.folder(),
             device: zone.device,
             energy: Joules(*joules),

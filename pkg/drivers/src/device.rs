@@ -20,7 +20,7 @@ pub enum Device {
 
 impl Device {
     /// Its `hw.type`.
-    pub const fn kind(self) -> &'static str {
+    const fn kind(self) -> &'static str {
         match self {
             Self::Host => "host",
             Self::Cpu(_) => "cpu",

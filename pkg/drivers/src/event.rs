@@ -95,7 +95,7 @@ impl Refusal {
     }
 
     /// What the writer is told.
-    pub const fn errno(self) -> Errno {
+    pub(crate) const fn errno(self) -> Errno {
         match self {
             Self::Malformed | Self::OutOfRange => Errno::Invalid,
             Self::ReadOnly => Errno::Access,

@@ -4,7 +4,7 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use kwatt_tree::{Class, Errno, FileId, Files, Kind, Layout};
+use kwatt_tree::{Class, Errno, FileId, Files, Layout};
 
 use crate::blueprint::{Register, Slot};
 use crate::cpu::hwmon::SocketFile;
@@ -87,7 +87,7 @@ impl Drivers {
     /// A write without its event.
     pub(crate) fn apply(&mut self, file: FileId, bytes: &[u8]) -> Result<Outcome, Refusal> {
         let (Slot::Live { register, group, .. }, Some(Class::Setting)) =
-            (self.blueprint.slot(file), self.class(file))
+            (self.blueprint.slot(file), self.layout().class(file))
         else {
             return Err(Refusal::ReadOnly);
         };
@@ -104,13 +104,14 @@ impl Drivers {
         change: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let files = entries.map(|entry| FileId(entry as u32));
-        let steady =
-            files.filter_map(|file| match (self.blueprint.slot(file), self.class(file)?) {
+        let steady = files.filter_map(|file| {
+            match (self.blueprint.slot(file), self.layout().class(file)?) {
                 (Slot::Live { register, .. }, Class::Setting | Class::Fixed) => {
                     Some((file, *register, self.show(*register)))
                 }
                 _ => None,
-            });
+            }
+        });
         let before: Vec<_> = steady.collect();
         let result = change(self);
         for (file, register, shown) in before {
@@ -153,13 +154,6 @@ impl Drivers {
     pub(crate) fn excerpt_of(&self, file: FileId) -> String {
         let mut text = String::new();
         self.read(file, &mut text).map(|()| excerpt(text.as_bytes())).unwrap_or_default()
-    }
-
-    pub(crate) fn class(&self, file: FileId) -> Option<Class> {
-        match self.blueprint.layout.entries.get(file.0 as usize)?.kind {
-            Kind::File(file) => Some(file.class),
-            Kind::Folder | Kind::Link(_) => None,
-        }
     }
 
     fn show(&self, register: Register) -> Shown {

@@ -121,7 +121,7 @@ impl Drivers {
         let Slot::Live { register, .. } = *self.blueprint.slot(file) else { return Ok(()) };
         let mut shown = String::new();
         self.read(file, &mut shown)?;
-        let resumed = match self.class(file) {
+        let resumed = match self.layout().class(file) {
             _ if shown == text => Ok(()),
             Some(Class::Counter) => self.resume_counter(register, text),
             Some(Class::Setting) => match register {

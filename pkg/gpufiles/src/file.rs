@@ -23,7 +23,7 @@ pub fn read<T: FromStr>(path: &Path) -> Result<T> {
 }
 
 /// What `parse` makes of a file's trimmed text.
-pub fn read_with<T>(path: &Path, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+pub(crate) fn read_with<T>(path: &Path, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
     for _ in 0..REREADS {
         let text = text_of(path)?;
         let text = text.trim();
