@@ -98,8 +98,11 @@ impl Workload {
         }
         site.past = self.cut_to_window(options, notes)?;
         self.find_reservations(site, files, notes)?;
+        if let Some(count) = options.max_jobs {
+            self.keep_first(count, notes);
+        }
         self.settle_holds();
-        self.sort(options.max_jobs, notes);
+        self.sort();
         self.check_names(site, notes);
         self.note_doubts(notes);
         Ok(())

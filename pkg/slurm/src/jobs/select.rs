@@ -8,7 +8,7 @@ use kwatt_model::slurm::{PastRun, Tres};
 
 use super::Workload;
 use crate::notes::Notes;
-use crate::sacct::{Attempt, State};
+use crate::sacct::{Attempt, JobId, State};
 use crate::{Options, clock};
 
 impl Workload {
@@ -118,14 +118,29 @@ impl Workload {
         PastRun { owner, held, from, until }
     }
 
-    /// Puts the jobs in the order of their submission, and keeps the first so many.
-    pub(super) fn sort(&mut self, most: Option<u64>, notes: &mut Notes) {
+    /// Keeps the first so many jobs to be submitted, in the order that they are in.
+    pub(super) fn keep_first(&mut self, count: u64, notes: &mut Notes) {
+        let mut turns: Vec<_> =
+            self.attempts.iter().map(|one| self.turn(one)).zip(0_u64..).collect();
+        turns.sort_unstable();
+        let Some(&first_dropped) = turns.get(count as usize) else { return };
+        let mut places = 0..;
+        self.drop_where(notes, |workload, attempt, _| {
+            let turn = (workload.turn(attempt), places.next()?);
+            (turn >= first_dropped).then_some("beyond --max-jobs")
+        });
+    }
+
+    /// Puts the jobs in the order of their submission.
+    pub(super) fn sort(&mut self) {
         let mut attempts = mem::take(&mut self.attempts);
-        // Those that wait may depend on those that run.
-        attempts.sort_by_cached_key(|one| (self.underway(one).is_none(), one.times.submit, one.id));
+        attempts.sort_by_cached_key(|one| self.turn(one));
+        attempts.shrink_to_fit();
         self.attempts = attempts;
-        let mut places = 0..most.unwrap_or(u64::MAX);
-        self.drop_where(notes, |_, _, _| places.next().is_none().then_some("beyond --max-jobs"));
-        self.attempts.shrink_to_fit();
+    }
+
+    /// Those that are underway come first, since those that wait may depend on them.
+    fn turn(&self, attempt: &Attempt) -> (bool, Time, JobId) {
+        (self.underway(attempt).is_none(), attempt.times.submit, attempt.id)
     }
 }

@@ -1,4 +1,4 @@
-use kwatt_model::slurm::Underway;
+use kwatt_model::slurm::{Condition, Dependency, JobNumber, Underway};
 
 use super::*;
 
@@ -44,6 +44,21 @@ fn partitions_and_a_count_narrow_the_jobs() {
     let dump = Folder::of(JOBS, "").open_with(&options).unwrap();
     assert_eq!(job_ids(&dump), "1 2 3");
     assert_eq!(skipped(&dump), [("beyond --max-jobs", 4), ("partition not considered", 1)]);
+}
+
+#[test]
+fn no_job_waits_for_an_attempt_beyond_the_count() {
+    let jobs = "JobID|State|Submit|Start|Elapsed|NNodes|SubmitLine
+1|NODE_FAIL|@0|@0|600|1|sbatch x
+2|COMPLETED|@10|@1800|60|1|sbatch -d afterok:1 x
+1|COMPLETED|@600|@720|600|1|sbatch x";
+    let options = Options { max_jobs: Some(2), ..Options::default() };
+    let dump = Folder::of(jobs, "").open_with(&options).unwrap();
+    let on_its_end = Dependency::On(JobNumber { job: 1, task: None }, Condition::Ended);
+    assert_eq!(
+        each(&dump, |_, slurm| (slurm.is_retried, slurm.dependencies.to_vec())),
+        [(false, vec![]), (false, vec![on_its_end])]
+    );
 }
 
 #[test]
