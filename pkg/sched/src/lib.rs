@@ -16,6 +16,7 @@ mod decision;
 mod ends;
 mod gate;
 mod manual;
+mod number_set;
 mod pod;
 mod readiness;
 mod recorded;

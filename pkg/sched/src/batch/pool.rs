@@ -1,11 +1,9 @@
 //! Turns a count of nodes or cores into numbered nodes.
 
-use std::collections::BTreeSet;
-
-use kwatt_model::{Cores, Node, NodeId, Placement};
+use kwatt_model::{Cores, Node, NodeId, Placement, Slice};
 use serde::{Deserialize, Serialize};
 
-use crate::bits::Bits;
+use crate::number_set::NumberSet;
 
 /// What a run counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,34 +49,53 @@ pub(super) struct Pool {
     capacity: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Vacancies {
     /// The nodes that are wholly free.
-    idle: Bits,
-    /// The nodes that are partly free, by their free units.
-    partial: BTreeSet<(u32, NodeId)>,
+    idle: NumberSet,
+    /// The nodes that are partly free, by their free units, and which of these sets have any.
+    partial: Vec<NumberSet>,
+    gaps: NumberSet,
     free: u64,
 }
 
 impl Vacancies {
-    /// Notes that a node of so many units has gone from `old` to `new` free ones.
     #[inline(always)]
-    fn update(&mut self, node: NodeId, units: u32, old: u32, new: u32) {
-        let partly = |free| Some(free).filter(|free| (1..units).contains(free));
-        if partly(old).or(partly(new)).is_some() {
-            self.move_partial(node, partly(old), partly(new));
+    fn list(&mut self, node: usize, Host { units, free, .. }: Host) {
+        self.free += u64::from(free);
+        match free as usize {
+            0 => {}
+            _ if free == units => self.idle.insert(node),
+            gap => {
+                if gap >= self.partial.len() {
+                    self.partial.resize_with(gap + 1, NumberSet::default);
+                }
+                self.partial[gap].insert(node);
+                self.gaps.insert(gap);
+            }
         }
-        self.idle.set(node.index(), new == units && units > 0);
-        self.free = self.free - u64::from(old) + u64::from(new);
     }
 
-    /// Kept apart, so that the loops over the whole nodes of a wide job stay tight.
-    #[inline(never)]
-    fn move_partial(&mut self, node: NodeId, old: Option<u32>, new: Option<u32>) {
-        if let Some(old) = old {
-            self.partial.remove(&(old, node));
+    #[inline(always)]
+    fn unlist(&mut self, node: usize, Host { units, free, .. }: Host) {
+        self.free -= u64::from(free);
+        match free as usize {
+            0 => {}
+            _ if free == units => _ = self.idle.remove(node),
+            gap if self.partial[gap].remove(node) => _ = self.gaps.remove(gap),
+            _ => {}
         }
-        self.partial.extend(new.map(|new| (new, node)));
+    }
+
+    /// The lowest of the partly free nodes that have the least room for so many units.
+    #[inline]
+    fn tightest(&self, units: u32) -> Option<usize> {
+        self.partial[self.gaps.first_from(units as usize)?].first_from(0)
+    }
+
+    #[inline]
+    fn roomiest(&self) -> Option<usize> {
+        self.partial[self.gaps.last()?].first_from(0)
     }
 }
 
@@ -101,16 +118,14 @@ impl Pool {
     }
 
     fn idle(mut hosts: Vec<Host>, unit: Unit) -> Self {
-        let none =
-            Vacancies { idle: Bits::with_capacity(hosts.len()), partial: BTreeSet::new(), free: 0 };
-        let mut vacancies = [none.clone(), none];
-        for (node, host) in (0..).map(NodeId).zip(&mut hosts) {
+        let mut vacancies = <[Vacancies; 2]>::default();
+        for (node, host) in hosts.iter_mut().enumerate() {
             host.units = match unit {
                 Unit::Node => 1,
                 Unit::Core => host.cores.floor(),
             };
             host.free = host.units;
-            vacancies[usize::from(host.is_on)].update(node, host.units, 0, host.units);
+            vacancies[usize::from(host.is_on)].list(node, *host);
         }
         let capacity = hosts.iter().map(|host| u64::from(host.units)).sum();
         Self { unit, hosts, vacancies, capacity }
@@ -141,8 +156,8 @@ impl Pool {
     pub(super) fn set_on(&mut self, node: NodeId, is_on: bool) {
         let host = &mut self.hosts[node.index()];
         if std::mem::replace(&mut host.is_on, is_on) != is_on {
-            self.vacancies[usize::from(!is_on)].update(node, host.units, host.free, 0);
-            self.vacancies[usize::from(is_on)].update(node, host.units, 0, host.free);
+            self.vacancies[usize::from(!is_on)].unlist(node.index(), *host);
+            self.vacancies[usize::from(is_on)].list(node.index(), *host);
         }
     }
 
@@ -160,44 +175,39 @@ impl Pool {
     #[inline]
     fn take_from(&mut self, side: usize, size: u64, placement: &mut Placement) {
         let mut wanted = u32::try_from(size).unwrap_or(u32::MAX);
-        let mut lowest_idle = self.vacancies[side].idle.minimum();
+        let mut lowest_idle = self.vacancies[side].idle.first_from(0);
         while wanted > 0
             && let Some(node) = self.choose(&self.vacancies[side], wanted, lowest_idle)
         {
-            let host = self.hosts[node.index()];
+            let host = self.hosts[node];
             let units = wanted.min(host.free);
             self.set_free(node, host.free - units);
             wanted -= units;
             let (cores, gpus) = self.share(host, units);
-            placement.push(node, cores, gpus);
-            if wanted > 0 && lowest_idle == Some(node.index()) {
-                let (idle, next) = (&self.vacancies[side].idle, node.index() + 1);
-                lowest_idle = idle.contains(next).then_some(next).or_else(|| idle.minimum());
+            placement.push(NodeId(node as u32), cores, gpus);
+            if wanted > 0 && lowest_idle == Some(node) {
+                lowest_idle = self.vacancies[side].idle.first_from(node);
             }
         }
     }
 
     pub(super) fn give_back(&mut self, placement: &Placement) {
-        for slice in placement.slices() {
+        for Slice { nodes, cores, .. } in placement.slices() {
             let units = match self.unit {
                 Unit::Node => 1,
-                Unit::Core => slice.cores.floor(),
+                Unit::Core => cores.floor(),
             };
-            for node in slice.nodes.clone().map(NodeId) {
-                self.set_free(node, self.hosts[node.index()].free + units);
+            for node in nodes.start as usize..nodes.end as usize {
+                self.set_free(node, self.hosts[node].free + units);
             }
         }
     }
 
     /// The next node for a job that still wants so many units.
     #[inline]
-    fn choose(&self, among: &Vacancies, wanted: u32, lowest_idle: Option<usize>) -> Option<NodeId> {
-        let idle = lowest_idle.map(|index| NodeId(index as u32));
-        let filled_whole = idle.filter(|node| self.hosts[node.index()].units <= wanted);
-        let tightest =
-            |units| among.partial.range((units, NodeId(0))..).next().map(|&(_, node)| node);
-        let roomiest = || tightest(among.partial.last()?.0);
-        filled_whole.or_else(|| tightest(wanted)).or(idle).or_else(roomiest)
+    fn choose(&self, among: &Vacancies, wanted: u32, lowest_idle: Option<usize>) -> Option<usize> {
+        let filled_whole = lowest_idle.filter(|node| self.hosts[*node].units <= wanted);
+        filled_whole.or_else(|| among.tightest(wanted)).or(lowest_idle).or_else(|| among.roomiest())
     }
 
     /// The cores and GPUs that come with so many units of a node.
@@ -205,7 +215,6 @@ impl Pool {
     fn share(&self, host: Host, units: u32) -> (Cores, u32) {
         match self.unit {
             Unit::Node => (host.cores, host.gpus),
-            Unit::Core if host.gpus == 0 => (Cores::whole(units), 0),
             Unit::Core => {
                 let gpus = u64::from(units) * u64::from(host.gpus) / u64::from(host.units);
                 (Cores::whole(units), gpus as u32)
@@ -214,9 +223,11 @@ impl Pool {
     }
 
     #[inline(always)]
-    fn set_free(&mut self, node: NodeId, free: u32) {
-        let host = &mut self.hosts[node.index()];
-        let old = std::mem::replace(&mut host.free, free);
-        self.vacancies[usize::from(host.is_on)].update(node, host.units, old, free);
+    fn set_free(&mut self, node: usize, free: u32) {
+        let host = &mut self.hosts[node];
+        let vacancies = &mut self.vacancies[usize::from(host.is_on)];
+        vacancies.unlist(node, *host);
+        host.free = free;
+        vacancies.list(node, *host);
     }
 }

@@ -101,9 +101,7 @@ impl Round<'_> {
         }
         queue.remove(job);
         self.scheduler.denied.retain(|other| other.ticket != job.ticket);
-        if !self.denied.is_empty() {
-            self.denied.retain(|(other, _)| other.ticket != job.ticket);
-        }
+        self.denied.retain(|(other, _)| other.ticket != job.ticket);
         Ok(())
     }
 
