@@ -22,7 +22,7 @@ use super::switchboard::Lamp;
 use crate::Caps;
 pub(super) use gate::Doorman;
 use levels::Levels;
-use seat::Seat;
+use seat::{LastRange, Seat};
 
 /// The most IT power that a site may draw, and how it keeps to that.
 #[derive(Debug, Clone, PartialEq)]
@@ -70,6 +70,8 @@ pub(super) struct Allowance {
     /// The first node of each kind.
     examples: Vec<NodeId>,
     floors: Floors,
+    #[serde(skip)]
+    last_range: LastRange,
     steps: Vec<Step>,
     /// The step in force.
     step: usize,
@@ -143,7 +145,10 @@ impl Allowance {
         };
         let mut seats: Vec<_> = (0..).map(NodeId).zip(hosts).map(seat).collect();
         let mut floors = Floors { now: 0, falls: vec![0; steps.len() + 1] };
-        seats.iter_mut().zip(hosts).for_each(|(seat, host)| seat.recount(host, &mut floors));
+        let mut last_range = LastRange::default();
+        for (seat, host) in seats.iter_mut().zip(hosts) {
+            seat.recount(host, &mut floors, &mut last_range);
+        }
 
         let mut examples: Vec<NodeId> = Vec::new();
         for (node, host) in (0..).map(NodeId).zip(hosts) {
@@ -168,6 +173,7 @@ impl Allowance {
             seats,
             examples,
             floors,
+            last_range,
             steps,
             step: 0,
             jobs: Vec::new(),
@@ -246,7 +252,8 @@ impl Allowance {
 
     #[inline]
     fn recount(&mut self, node: NodeId, hosts: &[Host]) {
-        self.seats[node.index()].recount(&hosts[node.index()], &mut self.floors);
+        let seat = &mut self.seats[node.index()];
+        seat.recount(&hosts[node.index()], &mut self.floors, &mut self.last_range);
         if let Some(levels) = &mut self.levels {
             levels.note_change(node);
         }

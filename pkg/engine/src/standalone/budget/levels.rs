@@ -22,7 +22,7 @@ pub(super) struct Levels {
     nodes: Vec<Standing>,
     /// The nodes with jobs, by level. The first has the lowest caps, and the last none. A job
     /// goes at the speed of its slowest node, so its nodes stand together, and move together.
-    by_level: Vec<BTreeSet<(JobKey, NodeId)>>,
+    by_level: Vec<BTreeSet<Member>>,
     /// What all nodes may draw above their floors.
     extra: Nanowatts,
     changed: Vec<NodeId>,
@@ -32,10 +32,31 @@ pub(super) struct Levels {
 struct Standing {
     /// Its level and its main job.
     place: Option<(usize, JobKey)>,
-    extra: Nanowatts,
-    /// The CPU and GPU caps that it was last given.
+    terms: Terms,
+    /// Those that it was last given.
     caps: [Option<Watts>; 2],
     is_changed: bool,
+}
+
+/// What a node may draw above its floor at a level, and the CPU and GPU caps that see to it.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+struct Terms {
+    extra: Nanowatts,
+    caps: [Option<Watts>; 2],
+}
+
+/// A job's key and then a node, as one number, which a search compares at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Member(u64);
+
+impl Member {
+    fn new(job: JobKey, node: NodeId) -> Self {
+        Self(u64::from(job.0) << 32 | u64::from(node.0))
+    }
+
+    fn parts(self) -> (JobKey, NodeId) {
+        (JobKey((self.0 >> 32) as u32), NodeId(self.0 as u32))
+    }
 }
 
 impl Levels {
@@ -71,7 +92,7 @@ impl Levels {
             let (level, former) = self.nodes[node.index()].place.unzip();
             let level = level.unwrap_or(usual);
             let place = seats[node.index()].main_job(former).map(|job| (level, job));
-            self.put(node, place, place.map_or(0, |_| terms(node, level).0));
+            self.put(node, place, place.map(|_| terms(node, level)).unwrap_or_default());
         }
 
         let (room, slack) = (budget - floors, budget / SLACK);
@@ -81,21 +102,21 @@ impl Levels {
             && self.extra > room - slack
             && let Some((level @ 1.., (job, node))) = self.highest()
         {
-            self.put(node, Some((level - 1, job)), terms(node, level - 1).0);
+            self.put(node, Some((level - 1, job)), terms(node, level - 1));
         }
         while is_under
             && let Some((level, (job, node))) = self.lowest().filter(|(level, _)| *level < top)
-            && let (extra, _) = terms(node, level + 1)
-            && self.extra - self.nodes[node.index()].extra + extra <= room - slack
+            && let raised = terms(node, level + 1)
+            && self.extra - self.nodes[node.index()].terms.extra + raised.extra <= room - slack
         {
-            self.put(node, Some((level + 1, job)), extra);
+            self.put(node, Some((level + 1, job)), raised);
         }
 
         for node in self.changed.drain(..) {
             let standing = &mut self.nodes[node.index()];
             standing.is_changed = false;
             // A node without jobs keeps its caps, which hold nothing back.
-            let caps = standing.place.map_or(standing.caps, |(level, _)| terms(node, level).1);
+            let caps = standing.place.map_or(standing.caps, |_| standing.terms.caps);
             if std::mem::replace(&mut standing.caps, caps) != caps {
                 let [cpu, gpu] = caps.map(|cap| cap.map(Cap::Power));
                 set(node, Caps { cpu, gpu })?;
@@ -105,28 +126,31 @@ impl Levels {
     }
 
     fn highest(&self) -> Option<(usize, (JobKey, NodeId))> {
-        self.by_level.iter().enumerate().rev().find_map(|(level, it)| Some((level, *it.last()?)))
+        self.by_level
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(level, it)| Some((level, it.last()?.parts())))
     }
 
     fn lowest(&self) -> Option<(usize, (JobKey, NodeId))> {
-        self.by_level.iter().enumerate().find_map(|(level, it)| Some((level, *it.first()?)))
+        self.by_level.iter().enumerate().find_map(|(level, it)| Some((level, it.first()?.parts())))
     }
 
-    fn put(&mut self, node: NodeId, place: Option<(usize, JobKey)>, extra: Nanowatts) {
+    fn put(&mut self, node: NodeId, place: Option<(usize, JobKey)>, terms: Terms) {
         let standing = &mut self.nodes[node.index()];
-        self.extra += extra - std::mem::replace(&mut standing.extra, extra);
+        self.extra += terms.extra - std::mem::replace(&mut standing.terms, terms).extra;
         let old = std::mem::replace(&mut standing.place, place);
         if old != place {
-            old.map(|(level, job)| self.by_level[level].remove(&(job, node)));
-            place.map(|(level, job)| self.by_level[level].insert((job, node)));
+            old.map(|(level, job)| self.by_level[level].remove(&Member::new(job, node)));
+            place.map(|(level, job)| self.by_level[level].insert(Member::new(job, node)));
             self.note_change(node);
         }
     }
 }
 
-/// What a node may draw above its floor at a level, and the CPU and GPU caps that see to it.
 #[inline]
-fn terms(seat: &Seat, host: &Host, level: usize, top: usize) -> (Nanowatts, [Option<Watts>; 2]) {
+fn terms(seat: &Seat, host: &Host, level: usize, top: usize) -> Terms {
     let cap = |least: Watts, most: Watts| {
         (level < top && least < most).then(|| least + (most - least) * (level as f64 / top as f64))
     };
@@ -134,5 +158,5 @@ fn terms(seat: &Seat, host: &Host, level: usize, top: usize) -> (Nanowatts, [Opt
     let hungriest = if host.hardware.gpu_count > 0 { seat.hungriest_gpu() } else { Watts::ZERO };
     let (cpu, gpu) = (cap(least, most), cap(host.hardware.gpu.cap.min, hungriest));
     let ceiling = seat.ceiling(host, cpu.unwrap_or(most), gpu.unwrap_or(seat.limits.gpu_cap));
-    (nanowatts(ceiling) - seat.floor(), [cpu, gpu])
+    Terms { extra: nanowatts(ceiling) - seat.floor(), caps: [cpu, gpu] }
 }

@@ -1,5 +1,7 @@
 //! The most that one node can draw with the jobs that it has.
 
+use std::sync::Arc;
+
 use kwatt_model::{Behaviour, GpuSharing, JobKey, Slice, Watts};
 use kwatt_physics::{CpuLoad, CpuPace, GpuLoad, Hardware, Host, Speeds};
 use serde::{Deserialize, Serialize};
@@ -47,6 +49,13 @@ pub(super) struct Claim {
     /// Recorded power beyond what the model explains, which no cap lowers.
     excess: Watts,
 }
+
+/// The last CPU range that was worked out. The nodes of a wide job ask for the same in turn.
+#[derive(Debug, Clone, Default)]
+pub(super) struct LastRange(Option<(Question, (Watts, Watts))>);
+
+/// The address of the hardware, its limits, and its load.
+type Question = (usize, Limits, CpuLoad);
 
 impl Claim {
     /// For a `share` of this node, on which the job is known to draw `watts` if it is recorded.
@@ -178,7 +187,9 @@ impl Seat {
     /// The most that the node draws while it is on and has no job.
     pub(super) fn idle(&self, host: &Host) -> Watts {
         match host.hardware.cpu.pstates {
-            Some(_) => power_on(host, &[], self.cpu_range(host, &[]).0, self.limits.gpu_cap),
+            Some(_) => {
+                power_on(host, &[], self.cpu_range(host, load_of(&[])).0, self.limits.gpu_cap)
+            }
             None => host.hardware.idle_power(),
         }
     }
@@ -191,13 +202,22 @@ impl Seat {
 
     /// The floor of the node if it were on, with only this claim.
     pub(super) fn floor_with(&self, host: &Host, claim: Claim) -> Watts {
-        let (cpu, _) = self.cpu_range(host, &[claim]);
+        let (cpu, _) = self.cpu_range(host, load_of(&[claim]));
         power_on(host, &[claim], cpu + claim.excess, self.lowest_gpu_cap(host))
     }
 
     /// Brings its part of the `floors` up to date.
-    pub(super) fn recount(&mut self, host: &Host, floors: &mut Floors) {
-        (self.cpu, self.excess) = (self.cpu_range(host, &self.claims), excess_of(&self.claims));
+    pub(super) fn recount(
+        &mut self,
+        host: &Host,
+        floors: &mut Floors,
+        LastRange(last): &mut LastRange,
+    ) {
+        let load = load_of(&self.claims);
+        let question = (Arc::as_ptr(&host.hardware).addr(), self.limits, load);
+        last.take_if(|(asked, _)| *asked != question);
+        self.cpu = last.get_or_insert_with(|| (question, self.cpu_range(host, load))).1;
+        self.excess = excess_of(&self.claims);
         let floor = nanowatts(self.ceiling(host, self.cpu.0, self.lowest_gpu_cap(host)));
         floors.now += floor - std::mem::replace(&mut self.floor, floor);
         self.falls.drain(..).for_each(|(step, fall)| floors.falls[step as usize] -= fall);
@@ -207,7 +227,7 @@ impl Seat {
             staying.last().filter(|it| it.gone_by as usize + 1 < floors.falls.len())
         {
             staying = &staying[..staying.partition_point(|it| it.gone_by > last.gone_by)];
-            let (cpu, _) = self.cpu_range(host, staying);
+            let (cpu, _) = self.cpu_range(host, load_of(staying));
             let power =
                 power_on(host, staying, cpu + excess_of(staying), self.lowest_gpu_cap(host));
             let after = nanowatts(power.max(self.switching(host, !staying.is_empty())));
@@ -254,15 +274,8 @@ impl Seat {
         }
     }
 
-    /// Taking the lowest intensities makes this a bound that no job's leaving can raise.
-    #[inline]
-    fn cpu_range(&self, host: &Host, claims: &[Claim]) -> (Watts, Watts) {
-        let none = CpuLoad { utilization: 0.0, memory_intensity: 1.0, io_intensity: 1.0 };
-        let load = claims.iter().fold(none, |sum, Claim { cpu, .. }| CpuLoad {
-            utilization: (sum.utilization + cpu.utilization).min(1.0),
-            memory_intensity: sum.memory_intensity.min(cpu.memory_intensity),
-            io_intensity: sum.io_intensity.min(cpu.io_intensity),
-        });
+    /// What the CPUs draw at most: under the caps of the floor, and under none.
+    fn cpu_range(&self, host: &Host, load: CpuLoad) -> (Watts, Watts) {
         let (cpu, Limits { cpu_cap, cpu_clock, .. }) = (&host.hardware.cpu, self.limits);
         if let Some(pstates) = &cpu.pstates {
             // Pstates differ in idle power too, and a node without jobs gets no caps.
@@ -287,6 +300,17 @@ impl Seat {
             BudgetMode::Cap => cpu.steady(load, cpu_clock, [cpu.cap.min, cpu_cap]).map(most).into(),
         }
     }
+}
+
+/// Taking the lowest intensities makes this a bound that no job's leaving can raise.
+#[inline]
+fn load_of(claims: &[Claim]) -> CpuLoad {
+    let none = CpuLoad { utilization: 0.0, memory_intensity: 1.0, io_intensity: 1.0 };
+    claims.iter().fold(none, |sum, Claim { cpu, .. }| CpuLoad {
+        utilization: (sum.utilization + cpu.utilization).min(1.0),
+        memory_intensity: sum.memory_intensity.min(cpu.memory_intensity),
+        io_intensity: sum.io_intensity.min(cpu.io_intensity),
+    })
 }
 
 #[inline]
