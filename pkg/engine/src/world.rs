@@ -247,17 +247,22 @@ impl World {
         let mut surplus = Watts::ZERO;
         let mut last: Option<(NodeId, Option<Span>)> = None;
         for id in self.changed.drain(..) {
-            let Some(old) = self.nodes.get(id.index()).map(|node| node.flow) else { continue };
-            let followed = last.filter(|(leader, _)| {
-                let both = self.nodes.get_disjoint_mut([id.index(), leader.index()]);
-                both.is_ok_and(|[node, leader]| node.follow(leader, &mut self.respeeded))
-            });
-            let node = &mut self.nodes[id.index()];
+            let (node, leader) = match last.filter(|(leader, _)| *leader != id) {
+                Some((leader, step)) => match self.nodes.get2_mut(id.index(), leader.index()) {
+                    Some((node, leader)) => (Some(node), Some((&*leader, step))),
+                    None => (None, None),
+                },
+                None => (self.nodes.get_mut(id.index()), None),
+            };
+            let Some(node) = node else { continue };
             node.is_changed = false;
-            let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
-            let step = match followed {
-                Some((_, step)) => step,
-                None => node.begin_step(inlet, &mut self.respeeded),
+            let old = node.flow;
+            let step = match leader {
+                Some((leader, step)) if node.follow(leader, &mut self.respeeded) => step,
+                _ => {
+                    let inlet = self.facility.inlet(self.now - self.start, node.inlet_offset);
+                    node.begin_step(inlet, &mut self.respeeded)
+                }
             };
             last = Some((id, step));
             self.totals.replace_flow(node.machine.hardware(), &old, &node.flow);
@@ -314,11 +319,10 @@ impl World {
     }
 
     /// The way to every change of a node: it books the past, and notes the node for the commit.
-    #[inline]
+    #[inline(always)]
     fn change(&mut self, id: NodeId) -> &mut NodeState {
         if !self.grid.is_empty() {
-            self.book_totals();
-            self.nodes[id.index()].book_footprints(self.totals.per_watt);
+            self.book_footprints(id);
         }
         let node = &mut self.nodes[id.index()];
         if !node.is_changed {
@@ -327,6 +331,12 @@ impl World {
             self.changed.push(id);
         }
         node
+    }
+
+    #[inline(never)]
+    fn book_footprints(&mut self, id: NodeId) {
+        self.book_totals();
+        self.nodes[id.index()].book_footprints(self.totals.per_watt);
     }
 
     fn try_change(&mut self, id: NodeId) -> Result<&mut NodeState, WorldError> {

@@ -51,7 +51,7 @@ impl Span {
     pub fn try_from_secs(seconds: f64) -> Option<Self> {
         (0.0..=Self::LONGEST_INPUT.as_secs())
             .contains(&seconds)
-            .then(|| Self((seconds * MICROS_PER_SECOND as f64).round() as i64))
+            .then(|| Self::nearest(seconds * MICROS_PER_SECOND as f64))
     }
 
     /// The length in microseconds.
@@ -69,7 +69,13 @@ impl Span {
     /// This span times `factor`, to the nearest microsecond.
     #[inline]
     pub fn scaled(self, factor: f64) -> Self {
-        Self((self.0 as f64 * factor).round() as i64)
+        Self::nearest(self.0 as f64 * factor)
+    }
+
+    /// Rounds as `f64::round` does, which is a call into the maths library on x86.
+    #[inline]
+    fn nearest(micros: f64) -> Self {
+        Self((micros + 0.5_f64.next_down().copysign(micros)) as i64)
     }
 
     /// For a timer. A negative span is none.

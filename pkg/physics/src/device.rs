@@ -47,7 +47,8 @@ pub(crate) trait Silicon {
     fn point(&self, model: &Self::Model, ahead: Span, throttle: f64) -> Point;
     /// The shortest time constant among the lags that are changing the operating point.
     fn lag_in_flight(&self, model: &Self::Model, throttle: f64) -> Option<Span>;
-    fn advance(&mut self, model: &Self::Model, elapsed: Span, throttle: f64);
+    /// Moves its lags on, within a step whose mean is `step`.
+    fn advance(&mut self, model: &Self::Model, elapsed: Span, step: Point, throttle: f64);
 }
 
 /// The share of its power that a device keeps at this level of thermal throttling.
@@ -137,7 +138,7 @@ impl<S: Silicon> Device<S> {
     fn relax(&mut self, model: &S::Model, elapsed: Span) {
         self.rise = self.rise_after(model, self.point.power, elapsed);
         self.average = Watts(relax(self.average.0, self.point.power.0, elapsed, S::window(model)));
-        self.silicon.advance(model, elapsed, self.throttle);
+        self.silicon.advance(model, elapsed, self.point, self.throttle);
     }
 
     /// The operating point at this very instant, rather than over the step.

@@ -239,7 +239,7 @@ impl Silicon for Gpu {
     }
 
     #[inline]
-    fn advance(&mut self, model: &GpuModel, elapsed: Span, _throttle: f64) {
+    fn advance(&mut self, model: &GpuModel, elapsed: Span, _: Point, _throttle: f64) {
         if !self.cap.is_resting() {
             self.cap.advance(elapsed, model.cap.settling);
         }

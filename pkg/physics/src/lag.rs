@@ -11,7 +11,7 @@ const FULLY_DECAYED: i64 = 40;
 #[inline]
 pub fn relax(value: f64, target: f64, elapsed: Span, tau: Span) -> f64 {
     let (elapsed, tau) = (elapsed.as_micros(), tau.as_micros());
-    if value == target || elapsed >= tau.saturating_mul(FULLY_DECAYED) {
+    if value == target || elapsed / FULLY_DECAYED >= tau {
         target
     } else if elapsed == 0 {
         value

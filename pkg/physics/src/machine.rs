@@ -188,9 +188,13 @@ impl Machine {
     #[inline]
     pub fn begin_step(&mut self, inlet: Inlet) -> Option<Span> {
         let Hardware { cpu, gpu, .. } = &*self.hardware;
-        let for_cpus = self.packages().map(|it| it.longest_step(cpu, inlet)).fold(None, shorter);
-        let moving = self.gpus.iter().filter(|it| !it.silicon.is_at_rest());
-        let step = moving.map(|it| it.longest_step(gpu, inlet)).fold(for_cpus, shorter);
+        let mut step = self.cpu.longest_step(cpu, inlet);
+        for package in &self.other_packages {
+            step = shorter(step, package.longest_step(cpu, inlet));
+        }
+        for device in self.gpus.iter().filter(|it| !it.silicon.is_at_rest()) {
+            step = shorter(step, device.longest_step(gpu, inlet));
+        }
         for device in self.gpus.iter_mut().filter(|it| !it.silicon.is_at_rest()) {
             device.begin_step(gpu, step, inlet);
             device.silicon.rest_if_steady(gpu);
@@ -367,16 +371,20 @@ impl Machine {
 
     #[inline]
     fn each_package(&mut self, mut change: impl FnMut(&mut Device<Package>, &CpuModel)) {
-        change(&mut self.cpu, &self.hardware.cpu);
-        self.other_packages.iter_mut().for_each(|it| change(it, &self.hardware.cpu));
+        for package in once(&mut self.cpu).chain(&mut self.other_packages) {
+            change(package, &self.hardware.cpu);
+        }
     }
 
     #[inline]
     fn mean(&self, of: impl Fn(&Device<Package>) -> f64) -> f64 {
-        match self.other_packages.len() {
-            0 => of(&self.cpu),
-            others => self.packages().map(of).sum::<f64>() / (others + 1) as f64,
-        }
+        if self.other_packages.is_empty() { of(&self.cpu) } else { self.mean_of_several(&of) }
+    }
+
+    /// Only a driver sets packages apart.
+    #[cold]
+    fn mean_of_several(&self, of: &dyn Fn(&Device<Package>) -> f64) -> f64 {
+        self.packages().map(of).sum::<f64>() / (self.other_packages.len() + 1) as f64
     }
 }
 

@@ -95,6 +95,7 @@ impl Package {
     }
 
     /// Spreads `load` over the CPUs as `bands` say. Governors follow a load without delay.
+    #[inline]
     pub(crate) fn set_bands(
         &mut self,
         model: &CpuModel,
@@ -259,8 +260,10 @@ impl Silicon for Package {
     }
 
     #[inline]
-    fn advance(&mut self, model: &CpuModel, elapsed: Span, throttle: f64) {
-        let held_to = self.point(model, elapsed, throttle).pace;
+    fn advance(&mut self, model: &CpuModel, elapsed: Span, step: Point, throttle: f64) {
+        let is_steady =
+            self.cap.is_resting() && self.clock.after(elapsed, model.ramp) == self.clock.target;
+        let held_to = if is_steady { step } else { self.point(model, elapsed, throttle) }.pace;
         if !self.clock.is_resting() {
             self.clock.advance(elapsed, model.ramp);
         }

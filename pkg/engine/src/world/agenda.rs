@@ -45,6 +45,12 @@ impl Agenda {
     /// Replaces the deadline of `owner`. [`Time::NEVER`] is none.
     #[inline]
     pub(crate) fn set(&mut self, owner: u32, deadline: Time) {
+        if deadline != Time::NEVER || !self.heap.is_empty() {
+            self.replace(owner, deadline);
+        }
+    }
+
+    fn replace(&mut self, owner: u32, deadline: Time) {
         let index = owner as usize;
         if index >= self.deadlines.len() {
             self.deadlines.resize(index + 1, Time::NEVER);

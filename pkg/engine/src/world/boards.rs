@@ -149,6 +149,10 @@ impl Boards {
     /// What `tenant` pays: idle power by the units it holds, and the rest by how busy they are.
     #[inline]
     pub(super) fn charge(&self, tenant: &Tenant, machine: &Machine) -> Watts {
+        if tenant.gpus == 0 { Watts::ZERO } else { self.charge_for_grants(tenant, machine) }
+    }
+
+    fn charge_for_grants(&self, tenant: &Tenant, machine: &Machine) -> Watts {
         let on_board = |grant: &Grant| {
             let (index, units) = (grant.board as usize, f64::from(grant.units));
             let power = machine.gpu_power(index);

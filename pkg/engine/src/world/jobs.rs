@@ -1,6 +1,8 @@
 //! A job's way onto its nodes, through its work and off them again.
 
-use kwatt_model::{JobKey, Placement, Time, Work};
+use std::iter::once_with;
+
+use kwatt_model::{JobKey, NodeId, Placement, Time, Work};
 use kwatt_physics::Speeds;
 use serde::{Deserialize, Serialize};
 
@@ -97,13 +99,17 @@ impl World {
         let activity = job.progress.activity(self.now);
         let watts_for = load.watts.map(|watts| split(watts, &job.placement));
         let mut fitter = Fitter::default();
-        for (id, share) in job.placement.shares() {
-            let node = self.change(id);
-            let mut tenant = Tenant::new(key, share.cores, share.gpus, &load, activity);
-            if let Some(watts_for) = &watts_for {
-                fitter.fit(&mut tenant, watts_for(share.cores), node);
+        for share in job.placement.slices() {
+            let watts = watts_for.as_ref().map(|watts_for| watts_for(share.cores));
+            for id in share.nodes.clone().map(NodeId) {
+                let node = self.change(id);
+                let fit = watts.map(|it| (it, fitter.fit(&load.behaviour, it, share, node)));
+                // Made in its place, since a tenant is large.
+                node.tenants.extend(once_with(|| Tenant::new(key, share, &load, activity)));
+                if let Some(((watts, utilization), tenant)) = fit.zip(node.tenants.last_mut()) {
+                    tenant.follow_recording(watts, utilization);
+                }
             }
-            node.tenants.push(tenant);
         }
         self.jobs.insert(key, job);
     }

@@ -1,6 +1,6 @@
 //! One node: its hardware, its tenants and its meter.
 
-use kwatt_model::{Celsius, JobKey, Joules, Span, Time, Watts};
+use kwatt_model::{Celsius, JobKey, Joules, Slice, Span, Time, Watts};
 use kwatt_physics::{CpuLoad, CpuPace, Hardware, Host, Inlet, Machine, Parts, Sensors, Speeds};
 use serde::{Deserialize, Serialize};
 
@@ -130,19 +130,15 @@ impl NodeState {
         self.tenants.iter().find(|tenant| tenant.job == job)
     }
 
-    /// The share of the CPUs, and the GPUs, that a tenant holds.
-    pub(super) fn share_of(&self, tenant: &Tenant) -> (f64, f64) {
-        (share(tenant.cores, self.cores), self.boards.in_boards(tenant.gpus))
-    }
-
+    /// The fraction of the CPUs, and the GPUs, that a slice holds.
     #[inline]
-    pub(super) fn has_recorded_power(&self) -> bool {
-        self.tenants.iter().any(|tenant| tenant.recorded.is_some())
+    pub(super) fn fractions_of(&self, slice: &Slice) -> (f64, f64) {
+        (share(slice.cores.as_f64(), self.cores), self.boards.in_boards(slice.gpus))
     }
 
     /// Whether its power is all the machine's, which knows nothing of recordings or of sleep.
     pub(super) fn is_modelled(&self) -> bool {
-        self.asleep.is_none() && !self.has_recorded_power()
+        self.asleep.is_none() && self.tenants.iter().all(|tenant| tenant.recorded.is_none())
     }
 
     /// The power at this very instant. Next to a recording, the mean over the step has to do.
@@ -158,7 +154,11 @@ impl NodeState {
         self.boards.release(tenant);
         used.energy += tenant.energy;
         used.footprint += tenant.footprint;
-        self.tenants.swap_remove(index);
+        if index + 1 == self.tenants.len() {
+            self.tenants.truncate(index);
+        } else {
+            self.tenants.swap_remove(index);
+        }
     }
 
     /// Puts the tenants' present load on the hardware.
@@ -199,7 +199,7 @@ impl NodeState {
         }
         let step = self.machine.begin_step(inlet);
         let mut power = self.charge_tenants(occupancy);
-        if self.has_recorded_power() {
+        if occupancy.has_recordings {
             let contrast = Contrast::of(&self.machine);
             self.update_speeds(occupancy, Some(&contrast), respeeded);
             self.charge_recorded_power(occupancy, &contrast, &mut power);
@@ -252,7 +252,7 @@ impl NodeState {
         Ledger { parts, jobs: Watts::ZERO, idle, switching }
     }
 
-    /// Whether any job has full speed here. That is the usual case, and spares asking for each.
+    /// Whether every job has full speed here. That is the usual case, and spares asking for each.
     #[inline]
     fn holds_nobody_back(&self, occupancy: Occupancy) -> bool {
         let Hardware { cpu, gpu, .. } = &**self.machine.hardware();
@@ -337,7 +337,7 @@ impl NodeState {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn tariff(&self, occupancy: Occupancy, machine: &Machine) -> Tariff {
         let parts = machine.power();
         match &self.tenants[..] {

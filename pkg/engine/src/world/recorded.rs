@@ -6,12 +6,10 @@
 
 use std::sync::Arc;
 
-use kwatt_model::{Behaviour, Watts};
+use kwatt_model::{Behaviour, Slice, Watts};
 use kwatt_physics::{CpuPace, Hardware, Machine, Parts};
 
 use super::node::NodeState;
-use super::progress::Activity;
-use super::tenant::Tenant;
 
 /// A share of its power that the model fails to explain only through rounding.
 const ROUNDING: f64 = 1e-6;
@@ -31,19 +29,21 @@ struct Question {
 }
 
 impl Fitter {
-    /// Makes `tenant` one that draws `watts` on `node`.
-    pub(super) fn fit(&mut self, tenant: &mut Tenant, watts: Watts, node: &NodeState) {
+    /// The load at which a `job` draws `watts` on its `share` of a node.
+    #[inline]
+    pub(super) fn fit(
+        &mut self,
+        job: &Behaviour,
+        watts: Watts,
+        share: &Slice,
+        node: &NodeState,
+    ) -> f64 {
         let hardware = node.machine.hardware();
-        let (cpus, gpus) = node.share_of(tenant);
+        let (cpus, gpus) = node.fractions_of(share);
         let question = Question { hardware: Arc::as_ptr(hardware), watts, cpus, gpus };
-        let known = self.last.filter(|(asked, _)| *asked == question).map(|(_, answer)| answer);
-        let utilization = known
-            .unwrap_or_else(|| utilization_for(hardware, watts, cpus, gpus, &tenant.behaviour));
-        self.last = Some((question, utilization));
-        tenant.recorded = Some(watts);
-        tenant.activity = Activity { cpu: true, gpu: true };
-        tenant.behaviour.cpu_utilization = utilization;
-        tenant.behaviour.gpu_utilization = utilization;
+        self.last.take_if(|(asked, _)| *asked != question);
+        let answer = || (question, utilization_for(hardware, watts, cpus, gpus, job));
+        self.last.get_or_insert_with(answer).1
     }
 }
 

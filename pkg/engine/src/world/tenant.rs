@@ -1,6 +1,6 @@
 //! A job's share of one node, and the load that all shares add up to.
 
-use kwatt_model::{Behaviour, Cores, CpuClass, GpuClass, JobKey, Joules, Watts};
+use kwatt_model::{Behaviour, CpuClass, GpuClass, JobKey, Joules, Slice, Watts};
 use kwatt_physics::{Parts, Speeds};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -40,17 +40,11 @@ pub(super) struct Grant {
 
 impl Tenant {
     #[inline]
-    pub(super) fn new(
-        job: JobKey,
-        cores: Cores,
-        gpus: u32,
-        load: &Load,
-        activity: Activity,
-    ) -> Self {
+    pub(super) fn new(job: JobKey, share: &Slice, load: &Load, activity: Activity) -> Self {
         Self {
             job,
-            cores: cores.as_f64(),
-            gpus,
+            cores: share.cores.as_f64(),
+            gpus: share.gpus,
             grants: SmallVec::new(),
             behaviour: load.behaviour,
             recorded: None,
@@ -63,12 +57,22 @@ impl Tenant {
         }
     }
 
-    /// Whether it is the same job's, and asks the same of its node.
+    /// Makes it one that draws `watts`, which the model explains best at this `utilization`.
+    #[inline]
+    pub(super) fn follow_recording(&mut self, watts: Watts, utilization: f64) {
+        (self.recorded, self.activity) = (Some(watts), Activity { cpu: true, gpu: true });
+        self.behaviour.cpu_utilization = utilization;
+        self.behaviour.gpu_utilization = utilization;
+    }
+
+    /// Whether it is the same job's, and asks the same of its node. Of a job's behaviour, only the
+    /// utilisations differ from node to node.
     #[inline]
     pub(super) fn is_like(&self, other: &Self) -> bool {
+        let loads = |it: &Self| (it.behaviour.cpu_utilization, it.behaviour.gpu_utilization);
         (self.job, self.cores, self.gpus) == (other.job, other.cores, other.gpus)
             && (self.activity, self.recorded) == (other.activity, other.recorded)
-            && self.behaviour == other.behaviour
+            && loads(self) == loads(other)
     }
 
     /// Adds its job to `respeeded` if these speeds are new.
@@ -115,6 +119,7 @@ pub(super) struct Occupancy {
     pub(super) wanted_cores: f64,
     pub(super) memory_intensity: f64,
     pub(super) io_intensity: f64,
+    pub(super) has_recordings: bool,
 }
 
 impl Occupancy {
@@ -130,6 +135,7 @@ impl Occupancy {
             sum.wanted_cores += on_cpu;
             sum.memory_intensity += on_both * tenant.behaviour.memory_intensity;
             sum.io_intensity += on_cpu * tenant.behaviour.io_intensity;
+            sum.has_recordings |= tenant.recorded.is_some();
             weight += on_both;
         }
         sum.memory_intensity = share(sum.memory_intensity, weight);

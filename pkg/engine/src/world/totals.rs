@@ -3,7 +3,6 @@
 use kwatt_model::{Joules, Span, Time, Watts};
 use kwatt_physics::{Facility, Hardware, Parts, relax};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 
 use super::node::{Flow, NodeState};
 use super::tenant::share;
@@ -25,11 +24,11 @@ pub(super) struct Totals {
     pub(super) cores: f64,
     pub(super) gpus: f64,
     installed_power: Watts,
-    averages: SmallVec<[Average; 3]>,
+    averages: Vec<Average>,
 }
 
 /// Averaging is linear, so all devices with the same telemetry window share one filter.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Average {
     window: Span,
     input: Watts,
@@ -140,13 +139,9 @@ impl Totals {
 
     #[inline]
     fn average(&mut self, window: Span) -> &mut Average {
-        let index =
-            self.averages.iter().position(|average| average.window == window).unwrap_or_else(
-                || {
-                    self.averages.push(Average { window, input: Watts::ZERO, output: Watts::ZERO });
-                    self.averages.len() - 1
-                },
-            );
-        &mut self.averages[index]
+        match self.averages.iter().position(|average| average.window == window) {
+            Some(index) => &mut self.averages[index],
+            None => self.averages.push_mut(Average { window, ..Average::default() }),
+        }
     }
 }
