@@ -123,7 +123,10 @@ impl Comparer {
         };
         self.by_hour_of_submission.entry(hour_of(job.submit)).or_default().add(&sums);
 
-        let group = self.partitions.entry(job.owner.partition.clone()).or_default();
+        let group = match self.partitions.get_mut(&job.owner.partition) {
+            Some(known) => known,
+            None => self.partitions.entry(job.owner.partition.clone()).or_default(),
+        };
         group.sums.add(&sums);
         group.waits.iter_mut().zip(sides).for_each(|(waits, side)| waits.add(side.wait));
         group.errors.add(error);

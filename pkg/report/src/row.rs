@@ -9,6 +9,16 @@ pub(crate) use pen::Pen;
 #[cfg(test)]
 pub(crate) use pen::penned;
 
+/// By byte: separators, quotes and control characters.
+const NEEDS_QUOTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; _], 0);
+    while byte <= b';' {
+        table[byte as usize] = matches!(byte, b',' | b'"' | b';' | ..b' ');
+        byte += 1;
+    }
+    table
+};
+
 /// Appends a row of users' `texts`, which stay text in a spreadsheet, and then of `numbers`.
 pub fn push_csv_row<'a>(
     buffer: &mut Vec<u8>,
@@ -75,8 +85,7 @@ impl<'a> Row<'a> {
 
     fn guarded(&mut self, text: &str) -> &mut Self {
         let is_formula = is_formula(text);
-        let needs_quotes = |byte| byte <= b';' && matches!(byte, b',' | b'"' | b';' | ..b' ');
-        if is_formula || text.bytes().any(needs_quotes) {
+        if is_formula || text.bytes().any(|byte| NEEDS_QUOTES[usize::from(byte)]) {
             self.quoted(if is_formula { "'" } else { "" }, text)
         } else {
             self.word(text)

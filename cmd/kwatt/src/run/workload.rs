@@ -281,10 +281,11 @@ impl Iterator for Jobs {
 
     #[inline]
     fn next(&mut self) -> Option<Result<Job>> {
-        let mut job = self.first.take().map(Ok).or_else(|| self.reader.next())?;
-        if let Ok(job) = &mut job {
+        let mut job =
+            if self.first.is_some() { self.first.take().map(Ok) } else { self.reader.next() };
+        if let Some(Ok(job)) = &mut job {
             self.shaping.apply(job);
         }
-        Some(job)
+        job
     }
 }

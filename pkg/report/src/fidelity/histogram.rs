@@ -8,34 +8,46 @@ use serde::{Deserialize, Serialize};
 /// up to 1,024 have a bin each.
 const DIGITS: u32 = 10;
 
+/// Jobs that follow each other wait about as long, so neighbouring bins share a place in memory.
+const PAGE: u32 = 16;
+
 /// How often each length of time has occurred.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Histogram(HashMap<u32, Bin>);
+pub(super) struct Histogram(HashMap<u32, [Bin; PAGE as usize]>);
 
 /// The least span in it, which stands for them all, and their number.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Bin(Span, u64);
 
+impl Bin {
+    const EMPTY: Self = Self(Span::FOREVER, 0);
+}
+
 impl Histogram {
     #[inline]
     pub(super) fn add(&mut self, span: Span) {
-        let key = (span.as_secs() as f32).to_bits() >> (f32::MANTISSA_DIGITS - DIGITS);
-        self.add_to(key, Bin(span, 1));
+        self.add_bin(Bin(span, 1));
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|(key, bin)| self.add_to(*key, *bin));
+        other.bins().for_each(|bin| self.add_bin(*bin));
     }
 
     #[inline]
-    fn add_to(&mut self, key: u32, Bin(least, count): Bin) {
-        let bin = self.0.entry(key).or_insert(Bin(least, 0));
+    fn add_bin(&mut self, Bin(least, count): Bin) {
+        let key = (least.as_secs() as f32).to_bits() >> (f32::MANTISSA_DIGITS - DIGITS);
+        let page = self.0.entry(key / PAGE).or_insert_with(|| [Bin::EMPTY; _]);
+        let bin = &mut page[(key % PAGE) as usize];
         *bin = Bin(bin.0.min(least), bin.1 + count);
+    }
+
+    fn bins(&self) -> impl Iterator<Item = &Bin> {
+        self.0.values().flatten().filter(|Bin(_, count)| *count > 0)
     }
 
     /// Midway between the two middle values if their number is even, and 0 if there are none.
     pub(super) fn median_s(&self) -> f64 {
-        let mut bins: Vec<_> = self.0.values().collect();
+        let mut bins: Vec<_> = self.bins().collect();
         bins.sort_unstable_by_key(|Bin(least, _)| *least);
         let at = |rank: u64| {
             let mut seen = 0;

@@ -14,7 +14,7 @@ pub(crate) fn push(pen: &mut Pen, demand: &Demand) {
         Demand::Tasks(tasks) => push_tasks(pen, tasks),
         Demand::Pod(pod) => {
             let Resources { cores, memory, gpus: units } = pod.resources;
-            push_count(pen, cores.as_f64(), "core");
+            push_amount(pen, cores.as_f64(), "core");
             push_memory(pen, memory, "");
             push_gpus(pen, gpus(demand, units.into()), "");
         }
@@ -61,15 +61,19 @@ fn push_memory(pen: &mut Pen, memory: Bytes, each: &str) {
 fn push_gpus(pen: &mut Pen, gpus: f64, each: &str) {
     if gpus > 0.0 {
         pen.word(" + ");
-        push_count(pen, gpus, "GPU");
+        push_amount(pen, gpus, "GPU");
         pen.word(each);
     }
 }
 
 #[inline(always)]
-fn push_count(pen: &mut Pen, count: impl Into<f64>, thing: &str) {
-    let count = count.into();
-    pen.number(count).byte(b' ').word(thing).first_of(b"s", usize::from(count != 1.0));
+fn push_count(pen: &mut Pen, count: u32, thing: &str) {
+    pen.integer(count.into()).byte(b' ').word(thing).first_of(b"s", usize::from(count != 1));
+}
+
+#[inline(always)]
+fn push_amount(pen: &mut Pen, amount: f64, thing: &str) {
+    pen.number(amount).byte(b' ').word(thing).first_of(b"s", usize::from(amount != 1.0));
 }
 
 /// The dependencies as `sbatch --dependency` takes them.

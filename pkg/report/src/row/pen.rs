@@ -39,7 +39,7 @@ impl<'a> Pen<'a> {
             self.lift();
             at = 0;
         }
-        self.held[at..][..bytes.len()].copy_from_slice(bytes);
+        self.held[at..at + bytes.len()].copy_from_slice(bytes);
         self.length = at + count;
         self
     }
@@ -87,7 +87,11 @@ impl<'a> Pen<'a> {
     #[inline(always)]
     pub(crate) fn seconds(&mut self, span: Span) -> &mut Self {
         let micros = span.as_micros();
-        self.sign(micros < 0).millionths(micros.unsigned_abs())
+        if micros < 0 {
+            self.negative(micros.unsigned_abs())
+        } else {
+            self.millionths(micros as u64)
+        }
     }
 
     /// A number with up to six decimals.
@@ -95,7 +99,8 @@ impl<'a> Pen<'a> {
     pub(crate) fn number(&mut self, value: f64) -> &mut Self {
         match scaled::<6>(value) {
             Some(0) => self.byte(b'0'),
-            Some(units) => self.sign(value < 0.0).millionths(units),
+            Some(units) if value < 0.0 => self.negative(units),
+            Some(units) => self.millionths(units),
             None => self.huge(value, 0),
         }
     }
@@ -129,6 +134,11 @@ impl<'a> Pen<'a> {
     #[inline(always)]
     pub(crate) fn sign(&mut self, is_negative: bool) -> &mut Self {
         if is_negative { self.byte(b'-') } else { self }
+    }
+
+    #[cold]
+    fn negative(&mut self, millionths: u64) -> &mut Self {
+        self.byte(b'-').millionths(millionths)
     }
 
     #[inline(never)]
