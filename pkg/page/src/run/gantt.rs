@@ -78,7 +78,7 @@ impl Gantt {
         let needed = |slice: &Slice| if is_whole(slice, hosts) { 1 } else { slice.nodes.len() };
         *boxes += run.placement.slices().iter().map(needed).sum::<usize>();
         if jobs.len() > MOST_JOBS || *boxes > MOST_BOXES {
-            let mut occupancy = Occupancy::new(*start, hosts.len());
+            let mut occupancy = Occupancy::new(*start, run.time, hosts.len());
             jobs.iter().for_each(|job| occupancy.add(job.time.clone(), &job.placement));
             *self = Self::Aggregated(occupancy);
         }

@@ -46,10 +46,13 @@ struct Cell(
 );
 
 impl Occupancy {
-    pub(super) fn new(start: Time, nodes: usize) -> Self {
+    /// With slots that are long enough for the time up to `now`.
+    pub(super) fn new(start: Time, now: Time, nodes: usize) -> Self {
         let band_bits = nodes.div_ceil(MOST_BANDS).next_power_of_two().ilog2();
         let bands = nodes.div_ceil(1 << band_bits).max(1);
-        Self { start, bands, band_bits, slot_bits: 0, cells: Vec::new() }
+        let slot_bits =
+            ((now - start).as_micros() / MOST_SLOTS).checked_ilog2().map_or(0, |it| it + 1);
+        Self { start, bands, band_bits, slot_bits, cells: Vec::new() }
     }
 
     #[inline]
@@ -155,7 +158,7 @@ mod tests {
 
     #[test]
     fn each_cell_holds_what_the_jobs_overlap_with_it() {
-        let mut occupancy = Occupancy::new(Time::from_secs(1_000), 200);
+        let mut occupancy = Occupancy::new(Time::from_secs(1_000), Time::from_secs(1_100), 200);
         let jobs: Vec<_> = (0..300_u32)
             .map(|n| {
                 (i64::from(n * n), i64::from(n * n + n * 37 % 9_000), n % 150..n % 150 + 1 + n % 23)
