@@ -208,10 +208,12 @@ impl Gpu {
 impl Silicon for Gpu {
     type Model = GpuModel;
 
+    #[inline]
     fn thermal(model: &GpuModel) -> &Thermal {
         &model.thermal
     }
 
+    #[inline]
     fn window(model: &GpuModel) -> Span {
         model.window
     }

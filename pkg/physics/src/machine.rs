@@ -371,8 +371,11 @@ impl Machine {
 
     #[inline]
     fn each_package(&mut self, mut change: impl FnMut(&mut Device<Package>, &CpuModel)) {
-        for package in once(&mut self.cpu).chain(&mut self.other_packages) {
+        let (mut package, mut others) = (&mut self.cpu, self.other_packages.iter_mut());
+        loop {
             change(package, &self.hardware.cpu);
+            let Some(next) = others.next() else { break };
+            package = next;
         }
     }
 

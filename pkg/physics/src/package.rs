@@ -225,10 +225,12 @@ impl Package {
 impl Silicon for Package {
     type Model = CpuModel;
 
+    #[inline]
     fn thermal(model: &CpuModel) -> &Thermal {
         &model.thermal
     }
 
+    #[inline]
     fn window(model: &CpuModel) -> Span {
         model.window
     }

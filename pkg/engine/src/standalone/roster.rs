@@ -84,14 +84,14 @@ impl Roster {
         self.performance_jobs
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, job: Job) -> JobKey {
         self.performance_jobs += usize::from(job.intent.is_performance());
         let key = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
             JobKey(self.entries.len() as u32 - 1)
         });
-        self.entries[key.index()] = Some(Entry::new(job));
+        self.entries[key.index()].get_or_insert_with(|| Entry::new(job));
         key
     }
 

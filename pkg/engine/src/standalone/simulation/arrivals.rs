@@ -17,14 +17,22 @@ where
         while let Some(job) = self.upcoming.take_if(|job| job.submit <= self.state.now) {
             self.state.taken += 1;
             self.submit(job)?;
-            self.upcoming = self.trace.next().transpose()?;
+            if let Some(job) = self.trace.next() {
+                self.upcoming = Some(job?);
+            }
         }
         Ok(())
     }
 
+    /// Inlined, since a job is too large to be handed from call to call.
+    #[inline(always)]
     pub(super) fn submit(&mut self, job: Job) -> Result<(), E> {
+        let key = self.state.roster.insert(job);
+        self.receive(key)
+    }
+
+    fn receive(&mut self, key: JobKey) -> Result<(), E> {
         let State { now, roster, allowance, .. } = &mut self.state;
-        let key = roster.insert(job);
         let job = &roster[key].job;
         self.witness.tell(*now, key, job, Change::Submitted)?;
         let is_affordable = allowance.as_mut().is_none_or(|it| it.admits(key, job, self.hosts));
