@@ -106,6 +106,7 @@ fn the_two_kinds_of_schedule_do_not_overwrite_each_other() {
     assert!(earlier["schedule.csv"].starts_with("job_submit_time"));
 
     let output = desk.kwatt(&format!("run {line} --batsim-tables --out out"));
-    assert!(text(&output.stderr).contains("expected another file for --outfile"));
+    let clash = "schedule.csv is written for --out, expected a file of its own for --outfile";
+    assert_says(&text(&output.stderr), &[clash]);
     assert_eq!((output.status.code(), files_in(&desk.path("out"))), (Some(1), earlier));
 }

@@ -27,6 +27,21 @@ pub mod names {
     pub(crate) const CONSUMED_ENERGY: &str = "consumed_energy.csv";
     pub(crate) const PSTATE_CHANGES: &str = "pstate_changes.csv";
     pub(crate) const SCHEDULE: &str = "schedule.csv";
+
+    /// What every run writes into its folder, or else removes there as an earlier run's. Batsim's
+    /// schedule is not among them, because another file of its name is left alone.
+    pub const RESERVED: [&str; 10] = [
+        SUMMARY,
+        JOBS,
+        TIMESERIES,
+        NODES,
+        PAGE,
+        SHARES,
+        PARQUET,
+        MACHINE_STATES,
+        CONSUMED_ENERGY,
+        PSTATE_CHANGES,
+    ];
 }
 
 /// Why results could not be written.

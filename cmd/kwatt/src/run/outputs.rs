@@ -8,20 +8,6 @@ use kwatt_report::{names, schedule_path};
 
 use super::Plan;
 
-/// What every run writes into `--out`, or else removes there as an earlier run's.
-const RESULTS: [&str; 10] = [
-    names::SUMMARY,
-    names::JOBS,
-    names::PAGE,
-    "timeseries.csv",
-    "nodes.csv",
-    "shares.csv",
-    "jobs.parquet",
-    "machine_states.csv",
-    "consumed_energy.csv",
-    "pstate_changes.csv",
-];
-
 impl Plan<'_> {
     pub(super) fn check_outputs<'a>(
         &self,
@@ -29,7 +15,7 @@ impl Plan<'_> {
     ) -> Result<()> {
         let input = |path: &PathBuf| (identity(path), "read by this run".to_owned());
         let mut taken: BTreeMap<_, _> = inputs.into_iter().map(input).collect();
-        for (flag, path) in self.outputs()? {
+        for (flag, path) in self.outputs() {
             if let Some(role) = taken.insert(identity(&path), format!("written for {flag}")) {
                 let place = if flag == "--out" { "folder" } else { "file" };
                 bail!("{} is {role}, expected a {place} of its own for {flag}", path.display());
@@ -39,23 +25,23 @@ impl Plan<'_> {
     }
 
     /// Each file, after the flag that asks for it.
-    fn outputs(&self) -> Result<Vec<(&'static str, PathBuf)>> {
+    fn outputs(&self) -> Vec<(&'static str, PathBuf)> {
         let mut outputs = Vec::new();
         if let Some(out) = &self.args.out {
-            outputs.extend(RESULTS.map(|name| ("--out", out.join(name))));
-            outputs.extend(self.has_batsim_tables()?.then(|| ("--out", schedule_path(out))));
+            outputs.extend(names::RESERVED.map(|name| ("--out", out.join(name))));
+            outputs.extend(self.has_batsim_tables().then(|| ("--out", schedule_path(out))));
         }
         if let Some(layout) = &self.tables {
             outputs.extend(layout.schedule.clone().map(|path| ("--outfile", path)));
             outputs.push(("--resource-trace", layout.resources.clone()));
         }
         outputs.extend(self.args.control.checkpoint.clone().map(|path| ("--checkpoint", path)));
-        Ok(outputs)
+        outputs
     }
 }
 
 /// What two spellings of one path have in common, whether the file exists or not.
-pub(super) fn identity(path: &Path) -> PathBuf {
+fn identity(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolved = |existing: &Path| {
         let rest = path.strip_prefix(existing).ok()?;

@@ -37,7 +37,7 @@ impl<'a> Watchers<'a> {
         if args.parquet {
             recorder = recorder.with_parquet(settings.site.as_deref())?;
         }
-        if plan.has_batsim_tables()? {
+        if plan.has_batsim_tables() {
             recorder = recorder.with_batsim_tables(settings)?;
         }
         let tables = |layout| Tables::new(layout, hosts.len(), settings.start);
