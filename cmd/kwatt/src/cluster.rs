@@ -13,6 +13,7 @@ use kwatt_hardware::Resolver;
 use kwatt_model::BadValue;
 
 use crate::failure::Misuse;
+use crate::interruption::interruption;
 use crate::power::PolicyName;
 use crate::{console, serve};
 
@@ -142,7 +143,8 @@ async fn up(args: &UpArgs, variables: &Variables) -> Result<()> {
     let dir = args.place.dir(variables)?;
     let emulated = simulator.as_ref().filter(|it| it.emulation.is_some());
     let first_node = emulated.and_then(|it| it.fleet.names().first().cloned());
-    kwatt_cluster::up(&dir, &Settings { extender: args.extender.clone(), simulator }).await?;
+    let settings = Settings { extender: args.extender.clone(), simulator };
+    kwatt_cluster::up(&dir, &settings, interruption()?).await?;
 
     let mut hints = vec![format!("export KUBECONFIG={}", for_shell(&dir.join("kubeconfig"))?)];
     hints.push("kubectl get nodes".to_owned());
@@ -213,11 +215,11 @@ fn agent(Words(words): Words) -> Agent {
 
 fn variables_of_kwatt(variables: &Variables) -> BTreeMap<String, String> {
     // PATH is for finding fusermount3.
-    let is_ours = |name: &&str| {
-        *name == "PATH" || ["SIM_", "OTEL_", "RUST_"].iter().any(|it| name.starts_with(it))
+    let is_ours = |name: &str| {
+        name == "PATH" || ["SIM_", "OTEL_", "RUST_"].iter().any(|it| name.starts_with(it))
     };
-    let with_value = |name: &str| Some((name.to_owned(), variables.text(name)?.to_owned()));
-    variables.names().filter(is_ours).filter_map(with_value).collect()
+    let ours = variables.pairs().filter(|(name, _)| is_ours(name));
+    ours.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
 async fn status(dir: &Path) -> Result<()> {
@@ -249,4 +251,18 @@ fn down(dir: &Path) -> Result<()> {
 /// A path that can be pasted into a shell.
 fn for_shell(path: &Path) -> Result<String> {
     Ok(shlex::try_quote(&path.to_string_lossy())?.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blank_variable_reaches_kwatt_and_a_foreign_one_does_not() {
+        let given = Variables::from_iter([("SIM_OTEL_FILE_DIR", ""), ("HOME", "/home")]);
+        assert_eq!(
+            variables_of_kwatt(&given),
+            [("SIM_OTEL_FILE_DIR".into(), String::new())].into()
+        );
+    }
 }

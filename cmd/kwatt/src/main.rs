@@ -15,6 +15,7 @@ mod failure;
 mod flags;
 mod generate;
 mod help_files;
+mod interruption;
 mod power;
 mod run;
 mod scenario;

@@ -5,10 +5,9 @@ mod emulating;
 mod leading;
 mod settings;
 
-use std::future::{pending, poll_fn};
+use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use kwatt_formats::Variables;
@@ -17,8 +16,8 @@ use kwatt_live::{Clock, Engine, Origin, Runs, Saved, Site, Store};
 use kwatt_model::{Labels, Time};
 use kwatt_operator::{Access, NodeModels};
 use kwatt_sched::{Backfill, Priority, Rules};
-use tokio::signal::unix::{SignalKind, signal};
 
+use crate::interruption::interruption;
 use leading::{Candidate, Duties, keeping_lease};
 use settings::Settings;
 pub(crate) use settings::{ServeArgs, speed};
@@ -40,7 +39,11 @@ async fn run(mut settings: Settings, variables: &Variables) -> Result<()> {
     let resolver = Arc::new(Resolver::from_variables(variables)?);
     let file = settings.cluster.as_ref().map(|path| resolver.read_cluster(path)).transpose()?;
     let access = find_cluster(&settings, variables).await?;
-    let mut shutdown = pin!(shutdown_signal().context("cannot listen for signals")?);
+    let interruption = interruption()?;
+    let mut shutdown = pin!(async move {
+        interruption.await;
+        tracing::info!("shutting down");
+    });
     let listener = settings.address.listen().await?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
 
@@ -173,18 +176,4 @@ fn furnish(site: &mut Site, members: Option<Vec<Member>>, resolver: &Resolver) -
         tracing::info!("making up to {} nodes as requests name them", Site::MOST_ON_DEMAND);
     }
     Ok(())
-}
-
-/// Catches the signals from this call on, although the future is first polled later.
-fn shutdown_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let caught = kwatt_signals::stopping().map(|number| signal(SignalKind::from_raw(number)));
-    let mut caught = caught.collect::<Result<Vec<_>, _>>()?;
-    Ok(async move {
-        poll_fn(|context| {
-            let has_come = caught.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
-            if has_come { Poll::Ready(()) } else { Poll::Pending }
-        })
-        .await;
-        tracing::info!("shutting down");
-    })
 }

@@ -54,9 +54,9 @@ impl SpecArgs {
     }
 
     fn read(&self, variables: &Variables) -> Result<Cluster> {
-        let set = variables.names().filter_map(|name| Some((name, variables.text(name)?)));
         let flag = self.profiles_dir.as_deref().map(|folder| ("SIM_PROFILES_DIR", folder));
-        Ok(Resolver::from_variables(&set.chain(flag).collect())?.read_cluster(self.path())?)
+        let variables = variables.pairs().chain(flag).collect();
+        Ok(Resolver::from_variables(&variables)?.read_cluster(self.path())?)
     }
 }
 

@@ -199,26 +199,36 @@ fn scheduler_config(extender_url: Option<&str>) -> Value {
 }
 
 fn kwatt_launch(folder: &Folder, simulator: &Simulator, address: SocketAddr) -> Result<Launch> {
-    let text = |path: PathBuf| path.display().to_string();
     let mut arguments =
         vec!["serve".into(), "--kubelet=builtin".into(), format!("--addr={address}")];
     arguments.extend(simulator.flags.iter().cloned());
     if simulator.emulation.is_some() {
-        arguments.extend(["--emulate".into(), format!("--emulate-root={}", text(folder.trees()))]);
+        arguments
+            .extend(["--emulate".into(), format!("--emulate-root={}", folder.trees().display())]);
     }
     if simulator.emulation.is_some() || !simulator.fleet.is_spec() {
         let copy = folder.private().join("cluster.yaml");
         write_private(&copy, simulator.fleet.text())?;
         arguments.push(format!("--cluster={}", copy.display()));
     }
-    let defaults = [
-        ("KUBECONFIG", text(folder.own_kubeconfig())),
-        ("SIM_DEBUG_PERSIST_DIR", text(folder.lasting("debug"))),
-        ("SIM_RUNS_DIR", text(folder.lasting("runs"))),
-        ("SIM_STATE_DIR", text(folder.private().join("kwatt"))),
-    ];
-    let defaults = defaults.into_iter().map(|(name, value)| (name.to_owned(), value));
-    Launch::of_kwatt(arguments, defaults.chain(simulator.variables.clone()).collect())
+    Launch::of_kwatt(arguments, kwatt_variables(folder, &simulator.variables))
+}
+
+/// The `given` ones, and the cluster's own places for those that are missing or blank.
+fn kwatt_variables(folder: &Folder, given: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut variables = given.clone();
+    for (name, path) in [
+        ("KUBECONFIG", folder.own_kubeconfig()),
+        ("SIM_DEBUG_PERSIST_DIR", folder.lasting("debug")),
+        ("SIM_RUNS_DIR", folder.lasting("runs")),
+        ("SIM_STATE_DIR", folder.private().join("kwatt")),
+    ] {
+        let value = variables.entry(name.to_owned()).or_default();
+        if value.is_empty() {
+            *value = path.display().to_string();
+        }
+    }
+    variables
 }
 
 /// A loopback port, which nothing else can take while this is held.
@@ -239,5 +249,20 @@ impl Port {
 
     fn url(&self, scheme: &str) -> String {
         format!("{scheme}://{}", self.address)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blank_variable_stays_blank_unless_the_cluster_has_a_place_for_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder::create(dir.path()).unwrap();
+        let given = [("SIM_OTEL_FILE_DIR", ""), ("SIM_RUNS_DIR", "mine"), ("SIM_STATE_DIR", "")];
+        let variables = kwatt_variables(&folder, &given.map(|(k, v)| (k.into(), v.into())).into());
+        let state = folder.private().join("kwatt").display().to_string();
+        assert_eq!(given.map(|(name, _)| variables[name].as_str()), ["", "mine", &state]);
     }
 }

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use futures_util::future::select_all;
 use kube::{Api, ResourceExt};
 use serde_json::Value;
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::api_server::{ApiServer, create_all, takes_pods};
 use crate::error::During;
@@ -21,11 +19,14 @@ const PATIENCE: Duration = Duration::from_secs(180);
 const TIME_FOR_A_NODE: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_millis(100);
 
-/// Starts a cluster in `dir`, and returns once pods can be scheduled. If that fails, or a signal
-/// interrupts it, whatever was started is ended.
-pub async fn up(dir: &Path, settings: &Settings) -> Result<()> {
+/// Starts a cluster in `dir`, and returns once pods can be scheduled. If that fails, or the
+/// `interruption` comes first, whatever was started is ended.
+pub async fn up(
+    dir: &Path,
+    settings: &Settings,
+    interruption: impl Future<Output = ()>,
+) -> Result<()> {
     let programs = programs::find_control_plane()?;
-    let interruption = interruption().during("listen for signals")?;
     let folder = Folder::create(dir)?;
     let _turn = folder.lock()?;
     let record =
@@ -221,13 +222,4 @@ impl Starter<'_> {
 
 fn all_of(found: usize, wanted: usize, are: &str) -> Result<(), String> {
     if found >= wanted { Ok(()) } else { Err(format!("{found} of {wanted} {are}")) }
-}
-
-/// Catches the signals from this call on, although the future is first polled later.
-fn interruption() -> std::io::Result<impl Future<Output = ()>> {
-    let catch = |number| signal(SignalKind::from_raw(number));
-    let mut caught: Vec<_> = kwatt_signals::stopping().map(catch).collect::<Result<_, _>>()?;
-    Ok(async move {
-        select_all(caught.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
-    })
 }

@@ -24,6 +24,12 @@ impl Variables {
         self.0.keys().map(String::as_str).filter(|name| !self.is_blank(name))
     }
 
+    /// Every name with its value, in order. Blank ones are among them, so that whoever is handed
+    /// these can still tell what [is blank](Self::is_blank).
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// A variable as text.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())

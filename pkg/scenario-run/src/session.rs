@@ -101,6 +101,12 @@ impl<'a> Session<'a> {
         self.is_interrupted.load(Ordering::Relaxed)
     }
 
+    pub(crate) async fn interruption(&self) {
+        while !self.is_interrupted() {
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+
     /// Asks until the answer is yes. An error or a signal ends the wait, as does a lack of patience.
     pub(crate) fn wait_for(
         &self,

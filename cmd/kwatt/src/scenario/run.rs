@@ -131,15 +131,14 @@ impl RunArgs {
 
     /// The variant's variables over the caller's. Metrics are written as often as twins are sampled.
     fn variables_of(&self, valid: &Valid, variant: &Variant, given: &Variables) -> Variables {
+        const INTERVAL: &str = "SIM_OTLP_FILE_INTERVAL";
         let speed = self.speed.or_else(|| serve::speed(given.text("SIM_SPEED")?).ok());
         let interval = valid.scenario.capture_interval.as_secs() / speed.unwrap_or(1.0);
-        let usual = ("SIM_OTLP_FILE_INTERVAL".to_owned(), format!("{interval:.6}"));
-        let pair = |name: &str| Some((name.to_owned(), given.text(name)?.to_owned()));
-        [usual]
-            .into_iter()
-            .chain(given.names().filter_map(pair))
-            .chain(variant.variables())
-            .collect()
+        let usual = format!("{interval:.6}");
+        let interval = (INTERVAL, given.text(INTERVAL).unwrap_or(&usual));
+        let own = variant.variables();
+        let own = own.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        given.pairs().chain([interval]).chain(own).collect()
     }
 }
 

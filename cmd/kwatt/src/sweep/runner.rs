@@ -45,12 +45,14 @@ struct Prepared {
 
 impl Simulator {
     pub(super) fn new(variables: &Variables) -> Self {
-        let names = variables.names().filter(|name| name.starts_with(VARIABLE));
-        let pairs = names.filter_map(|name| Some((name.into(), variables.text(name)?.into())));
+        // No run tells a blank one from none, so it must not make this another sweep.
+        let set = variables
+            .pairs()
+            .filter(|(name, value)| name.starts_with(VARIABLE) && !value.is_empty());
         Self {
             run: RunArgs::flags(),
             generator: Flags::new("a flag of `kwatt gen --help` other than --out and --seed"),
-            environment: pairs.collect(),
+            environment: set.map(|(name, value)| (name.into(), value.into())).collect(),
         }
     }
 

@@ -11,7 +11,7 @@ use kwatt_scenario::Reason;
 use super::kubernetes::{Kubernetes, runtime};
 use super::{Cluster, Simulator};
 use crate::Tools;
-use crate::session::Attempt;
+use crate::session::{Attempt, Session};
 
 pub(crate) fn on_own_cluster(
     attempt: &mut Attempt,
@@ -24,7 +24,7 @@ pub(crate) fn on_own_cluster(
     fs::create_dir(&dir)
         .with_context(|| format!("cannot make {} for the cluster", dir.display()))?;
     attempt.tell(format_args!("starting a cluster in {}", dir.display()));
-    up(&dir, settings)?;
+    up(&dir, settings, attempt.session)?;
     let outcome = play(attempt, &dir, tools);
     let down = kwatt_cluster::down(&dir).context("cannot end the cluster");
     // After a failure all stays where the error says, with whatever kwatt has written.
@@ -40,9 +40,9 @@ fn play(attempt: &mut Attempt, dir: &Path, tools: &Tools) -> Result<Reason> {
     Cluster { kubernetes, kwatt, stays: false }.play(attempt, tools)
 }
 
-fn up(dir: &Path, settings: &Settings) -> Result<()> {
+fn up(dir: &Path, settings: &Settings, session: &Session) -> Result<()> {
     let runtime = runtime()?;
-    let outcome = runtime.block_on(kwatt_cluster::up(dir, settings));
+    let outcome = runtime.block_on(kwatt_cluster::up(dir, settings, session.interruption()));
     // After a signal, a question that is still open must not hold up the exit.
     runtime.shutdown_background();
     Ok(outcome?)
