@@ -1,7 +1,7 @@
 //! Values in the units that people read.
 
 use kwatt_model::names::grouped;
-use kwatt_report::words::{duration, prefixed, watt_hours};
+use kwatt_report::words::{duration, mass, prefixed, watt_hours};
 
 use crate::Estimate;
 
@@ -45,8 +45,7 @@ impl Quantity {
             Self::EnergyPerWork => prefixed(value, "J"),
             Self::Power => prefixed(value, "W"),
             Self::Ramp => prefixed(value, "W/min"),
-            Self::Mass if value >= 1e6 => prefixed(value / 1e6, "t"),
-            Self::Mass => prefixed(value, "g"),
+            Self::Mass => mass(value),
             Self::Duration if value >= 1e3 * 86_400.0 => {
                 format!("{} days", grouped((value / 86_400.0).round() as u64))
             }
@@ -71,4 +70,15 @@ impl Quantity {
 /// Such as `12.5 %`.
 pub(crate) fn percent(part: f64, whole: f64) -> String {
     Quantity::Share.show(if whole > 0.0 { part / whole } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mass_that_rounds_to_a_tonne_is_shown_as_one() {
+        let shown = [999_900.0, 999_960.0, 1e6].map(|grams| Quantity::Mass.show(grams));
+        assert_eq!(shown, ["999.9 kg", "1.000 t", "1.000 t"]);
+    }
 }

@@ -59,9 +59,14 @@ pub fn watt_hours(joules: f64) -> String {
     prefixed(joules / JOULES_PER_WATT_HOUR, "Wh")
 }
 
+/// In grams, kilograms or tonnes.
+pub fn mass(grams: f64) -> String {
+    // From here on, four digits round to a tonne.
+    if grams < 999_950.0 { prefixed(grams, "g") } else { prefixed(grams / 1e6, "t") }
+}
+
 pub(crate) fn carbon(grams: f64) -> String {
-    let mass = if grams < 999_950.0 { prefixed(grams, "g") } else { prefixed(grams / 1e6, "t") };
-    format!("{mass} of CO2")
+    format!("{} of CO2", mass(grams))
 }
 
 /// Cents, or three digits of a smaller amount.
