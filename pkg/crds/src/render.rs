@@ -71,15 +71,10 @@ pub(crate) fn node(host: &Host, registration: &Registration) -> Node {
 }
 
 fn taint(key: &str, value: &str, effect: TaintEffect) -> Taint {
-    let effect = match effect {
-        TaintEffect::NoSchedule => "NoSchedule",
-        TaintEffect::PreferNoSchedule => "PreferNoSchedule",
-        TaintEffect::NoExecute => "NoExecute",
-    };
     Taint {
         key: key.to_owned(),
         value: (!value.is_empty()).then(|| value.to_owned()),
-        effect: effect.to_owned(),
+        effect: effect.name().to_owned(),
         time_added: None,
     }
 }

@@ -115,14 +115,21 @@ pub enum TaintEffect {
 }
 
 impl TaintEffect {
+    /// Every effect.
+    pub const ALL: [Self; 3] = [Self::NoSchedule, Self::PreferNoSchedule, Self::NoExecute];
+
+    /// How Kubernetes spells it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::NoSchedule => "NoSchedule",
+            Self::PreferNoSchedule => "PreferNoSchedule",
+            Self::NoExecute => "NoExecute",
+        }
+    }
+
     /// The effect that Kubernetes spells `name`.
     pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "NoSchedule" => Some(Self::NoSchedule),
-            "PreferNoSchedule" => Some(Self::PreferNoSchedule),
-            "NoExecute" => Some(Self::NoExecute),
-            _ => None,
-        }
+        Self::ALL.into_iter().find(|effect| effect.name() == name)
     }
 }
 

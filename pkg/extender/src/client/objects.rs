@@ -46,7 +46,7 @@ fn node(node: &Node, offer: &Offer) -> Box<RawValue> {
     let mut requested = node.allocatable;
     requested -= offer.free;
     let gpu = &node.gpu_offer.resource;
-    let taint = |Taint { key, value, effect }: &Taint| json!({"key": key, "value": value, "effect": effect_name(*effect)});
+    let taint = |Taint { key, value, effect }: &Taint| json!({"key": key, "value": value, "effect": effect.name()});
     to_json(&json!({
         "metadata": {
             "name": node.name,
@@ -114,7 +114,7 @@ fn constraints(Constraints { selector, affinity, tolerations }: &Constraints) ->
             "key": key.as_deref().unwrap_or_default(),
             "operator": if value.is_some() { "Equal" } else { "Exists" },
             "value": value.as_deref().unwrap_or_default(),
-            "effect": effect.map_or("", effect_name),
+            "effect": effect.map_or("", TaintEffect::name),
         })
     };
     let mut spec = json!({
@@ -141,14 +141,6 @@ fn requirements(selector: &Selector) -> Value {
         json!({"key": key, "operator": operator, "values": values})
     };
     selector.0.iter().map(requirement).collect()
-}
-
-fn effect_name(effect: TaintEffect) -> &'static str {
-    match effect {
-        TaintEffect::NoSchedule => "NoSchedule",
-        TaintEffect::PreferNoSchedule => "PreferNoSchedule",
-        TaintEffect::NoExecute => "NoExecute",
-    }
 }
 
 fn quantities(resources: Resources, gpu_resource: &str) -> Value {

@@ -1,7 +1,7 @@
 //! Where a scenario's jobs come from, and how they are submitted.
 
 use kwatt_formats::Variables;
-use kwatt_model::Span;
+use kwatt_model::{Span, TaintEffect};
 use kwatt_workload::{Plan, RunOptions, Toleration};
 use serde_json::json;
 
@@ -116,7 +116,7 @@ fn options(field: &Field) -> RunOptions {
 
 fn toleration(field: &Field) -> Toleration {
     field.allow(&["key", "operator", "value", "effect", "tolerationSeconds"]);
-    let effects = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
+    let effects = TaintEffect::ALL.map(TaintEffect::name);
     Toleration {
         key: field.get("key").text(),
         operator: field.get("operator").one_of(&["Equal", "Exists"]).map(String::from),
