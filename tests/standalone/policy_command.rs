@@ -57,6 +57,12 @@ fn a_crash_a_stall_or_an_impossible_order_ends_the_run_with_the_cause() {
             r#"echo '{"protocol": "kwatt.policy/v9"}'"#.into(),
             "expected the protocol kwatt.policy/v1",
         ),
+        (
+            format!(
+                r#"{GREET}; yes '{{"orders": [{{"type": "set_timer", "name": "t", "after": 0.01}}]}}'"#
+            ),
+            "has left its stdin unread for 2 s",
+        ),
         (format!("{GREET}; cat /dev/zero"), "the line is over the limit of 16 MiB"),
         (answering(r#"{"orders": [{"type": "cap", "nodes": [0], "cpu": "NaN"}]}"#), "a cap is"),
         (answering("debugging"), "answered \"debugging\": expected a JSON object"),

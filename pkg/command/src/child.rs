@@ -21,6 +21,8 @@ pub(crate) struct Child {
     process: process::Child,
     /// Each pipe has a thread, because either can block.
     input: Option<Sender<Vec<u8>>>,
+    /// Holds a token while all that was sent is in the pipe.
+    written: Receiver<()>,
     output: Receiver<Vec<u8>>,
     patience: Duration,
     is_reaped: bool,
@@ -34,8 +36,16 @@ impl Child {
         let mut process = shell.spawn().map_err(CommandError::Start)?;
         let ((input, unsent), (received, output)) =
             (mpsc::channel::<Vec<u8>>(), mpsc::sync_channel(1));
+        let (has_written, written) = mpsc::channel();
+        let _ = has_written.send(());
         if let Some((mut stdin, stdout)) = process.stdin.take().zip(process.stdout.take()) {
-            thread::spawn(move || unsent.iter().try_for_each(|line| stdin.write_all(&line)));
+            thread::spawn(move || {
+                for line in unsent {
+                    if stdin.write_all(&line).is_err() || has_written.send(()).is_err() {
+                        break;
+                    }
+                }
+            });
             thread::spawn(move || {
                 let mut stdout = BufReader::new(stdout);
                 loop {
@@ -48,12 +58,17 @@ impl Child {
                 }
             });
         }
-        Ok(Self { process, input: Some(input), output, patience, is_reaped: false })
+        Ok(Self { process, input: Some(input), written, output, patience, is_reaped: false })
     }
 
-    /// If it no longer listens, that shows in its answer.
-    pub(crate) fn send(&self, message: &Value) {
+    /// Waits for the message before to be in the pipe, so that none pile up. If it has closed its
+    /// stdin, that shows in its answer.
+    pub(crate) fn send(&self, message: &Value) -> Result<(), CommandError> {
+        if self.written.recv_timeout(self.patience) == Err(RecvTimeoutError::Timeout) {
+            return Err(CommandError::Deaf(self.patience));
+        }
         let _ = self.input.as_ref().map(|input| input.send(format!("{message}\n").into_bytes()));
+        Ok(())
     }
 
     pub(crate) fn receive(&mut self) -> Result<Vec<u8>, CommandError> {

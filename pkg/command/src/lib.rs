@@ -43,6 +43,9 @@ enum CommandError {
     /// It took too long.
     #[error("gave no answer within {} s; it must print one line for each that it reads, and flush", .0.as_secs_f64())]
     Stalled(Duration),
+    /// It answers what it has not read, and the pipe to it is full.
+    #[error("has left its stdin unread for {} s; it must read each line before it answers", .0.as_secs_f64())]
+    Deaf(Duration),
     /// Its answer makes no sense.
     #[error("answered {line}: {problem}")]
     Garbled {
@@ -97,8 +100,8 @@ impl Command {
 
     /// Tells it that the run is over, and waits for it to end well.
     pub fn finish(mut self, end: Time) -> Result<(), CommandFailed> {
-        self.child.send(&messages::end(end));
-        self.child.finish().map_err(|error| CommandFailed { command: self.line, error })
+        let outcome = self.child.send(&messages::end(end)).and_then(|()| self.child.finish());
+        outcome.map_err(|error| CommandFailed { command: self.line, error })
     }
 }
 
@@ -107,7 +110,7 @@ fn ask<R: DeserializeOwned, T>(
     message: &Value,
     interpret: impl FnOnce(R) -> Result<T, String>,
 ) -> Result<T, CommandError> {
-    child.send(message);
+    child.send(message)?;
     read(&child.receive()?, interpret)
 }
 
