@@ -13,7 +13,7 @@ use kube::client::Body;
 use kube::core::Request;
 use kube::runtime::watcher::{self, Config, Event};
 use kube::{Api, Client, Resource};
-use kwatt_operator::streams::{attempts, full_name};
+use kwatt_operator::streams::{events_until, full_name};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
@@ -125,7 +125,8 @@ async fn follow<K, S: PartialEq>(
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
     let config = Config::default().page_size(PAGE_SIZE);
-    let mut events = pin!(attempts(api, config));
+    let is_obstacle = |error: &watcher::Error| status_of(error).and_then(obstacle).is_some();
+    let mut events = pin!(events_until(api, config, plural.to_owned(), is_obstacle));
     // A list is gathered aside and swapped in whole, which also removes what was deleted unseen.
     let mut list = BTreeMap::new();
     let set = |key: String, summary: Option<S>| {
@@ -143,17 +144,15 @@ async fn follow<K, S: PartialEq>(
     };
     while let Some(event) = events.next().await {
         match event {
-            Ok(Event::Init) => list.clear(),
-            Ok(Event::InitApply(object)) => {
+            Event::Init => list.clear(),
+            Event::InitApply(object) => {
                 list.insert(full_name(&object), Arc::new(summarize(object)));
             }
-            Ok(Event::InitDone) => {
+            Event::InitDone => {
                 mirror.send_replace(Some(Arc::new(std::mem::take(&mut list))));
             }
-            Ok(Event::Apply(object)) => set(full_name(&object), Some(summarize(object))),
-            Ok(Event::Delete(object)) => set(full_name(&object), None),
-            Err(error) if status_of(&error).and_then(obstacle).is_some() => break,
-            Err(error) => tracing::warn!("cannot watch {plural}, will try again: {error}"),
+            Event::Apply(object) => set(full_name(&object), Some(summarize(object))),
+            Event::Delete(object) => set(full_name(&object), None),
         }
     }
     // Nobody may go on acting on objects that can no longer be seen.

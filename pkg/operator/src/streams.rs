@@ -27,34 +27,54 @@ impl Backoff for Pause {
     fn reset(&mut self) {}
 }
 
-/// The events of a watch, and each failure to get them. Never ends.
-pub fn attempts<K>(api: Api<K>, config: Config) -> impl Stream<Item = watcher::Result<Event<K>>>
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
-{
-    watcher::watcher(api, config).backoff(Pause(Duration::from_secs(2)))
-}
-
 /// The events of all objects of a kind. Never ends. Of failures in a row, it logs the first.
 pub fn events<K>(client: &Client, config: Config) -> impl Stream<Item = Event<K>> + use<K>
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    let events = attempts(Api::all(client.clone()), config);
-    let mut is_failing = false;
-    events.filter_map(move |event| {
-        match &event {
-            // This one comes before the request, so it shows nothing.
-            Ok(Event::Init) => {}
-            Ok(_) => is_failing = false,
-            Err(_) if mem::replace(&mut is_failing, true) => {}
-            Err(error) => {
-                let kind = K::plural(&());
-                tracing::warn!("cannot watch {kind}, will try again: {error}");
-            }
+    events_until(Api::all(client.clone()), config, K::plural(&()).into_owned(), |_| false)
+}
+
+/// The same for the objects of `api`, up to a failure that `is_final`. That one is not logged.
+pub fn events_until<K>(
+    api: Api<K>,
+    config: Config,
+    plural: String,
+    is_final: fn(&watcher::Error) -> bool,
+) -> impl Stream<Item = Event<K>>
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    let attempts = watcher::watcher(api, config).backoff(Pause(Duration::from_secs(2)));
+    let mut outage = Outage::default();
+    let goes_on = move |event: &watcher::Result<_>| ready(!event.as_ref().is_err_and(is_final));
+    attempts.take_while(goes_on).filter_map(move |event| {
+        if let Some(error) = outage.begins_with(&event) {
+            tracing::warn!("cannot watch {plural}, will try again: {error}");
         }
         ready(event.ok())
     })
+}
+
+/// Failures in a row.
+#[derive(Default)]
+struct Outage {
+    is_on: bool,
+}
+
+impl Outage {
+    /// Takes note of an event, and gives its error if that is the first of a row.
+    fn begins_with<'a, K>(
+        &mut self,
+        event: &'a watcher::Result<Event<K>>,
+    ) -> Option<&'a watcher::Error> {
+        // This one comes before the request, so it shows nothing.
+        if matches!(event, Ok(Event::Init)) {
+            return None;
+        }
+        let was_on = mem::replace(&mut self.is_on, event.is_err());
+        event.as_ref().err().filter(|_| !was_on)
+    }
 }
 
 /// What a watched object is called: `name`, or `namespace/name`.
@@ -62,5 +82,19 @@ pub fn full_name(object: &impl Resource) -> String {
     match object.namespace() {
         Some(namespace) => format!("{namespace}/{}", object.name_any()),
         None => object.name_any(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_outage_is_told_once() {
+        let failure = || Err(watcher::Error::NoResourceVersion);
+        let events = [failure(), Ok(Event::Init), failure(), Ok(Event::Apply(())), failure()];
+        let mut outage = Outage::default();
+        let is_told = events.map(|event| outage.begins_with(&event).is_some());
+        assert_eq!(is_told, [true, false, false, false, true]);
     }
 }
