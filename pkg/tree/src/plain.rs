@@ -59,9 +59,9 @@ pub struct Tree {
     /// By [`FileId`].
     slots: Vec<Slot>,
     /// How often it has been published.
-    tick: u32,
+    tick: u64,
     /// Until this tick, the watches are not trusted to have seen everything.
-    scan_until: u32,
+    scan_until: u64,
     /// Settings that an agent may have written, each with its place in the order of events.
     touched: BTreeMap<FileId, u64>,
     /// Settings that were found empty, and when.
@@ -82,9 +82,9 @@ struct Slot {
     shown: Inode,
     twin: Option<Box<Inode>>,
     /// The tick in which this tree last wrote it.
-    written_in: Option<u32>,
+    written_in: Option<u64>,
     /// The tick in which the twin was last hidden.
-    swapped_in: Option<u32>,
+    swapped_in: Option<u64>,
     /// Some program has been seen to keep it open.
     is_held: bool,
 }

@@ -13,7 +13,7 @@ use crate::{Errno, FileId, Files};
 /// A shell empties a file when it opens it, and writes when the command has its answer.
 const REFILL_AFTER: Duration = Duration::from_secs(2);
 /// Where watches cannot be relied on, every entry is looked at once in this many ticks.
-const SCAN_TICKS: u32 = 8;
+const SCAN_TICKS: u64 = 8;
 
 /// What an agent wrote to a setting.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Tree {
             for id in self.index.ids() {
                 if self.index.is_setting(id) {
                     self.suspect(id);
-                } else if id.0 % SCAN_TICKS == self.tick % SCAN_TICKS {
+                } else if u64::from(id.0) % SCAN_TICKS == self.tick % SCAN_TICKS {
                     self.due.insert(id);
                 }
             }

@@ -12,7 +12,7 @@ use crate::{Class, File, FileId, Files, Kind, TreeError};
 
 /// inotify does not say who wrote. A file that the tree wrote itself is most likely written again,
 /// and checked on that occasion, so it gets a look of its own only after this many quiet ticks.
-const QUIET_TICKS: u32 = 4;
+const QUIET_TICKS: u64 = 4;
 
 /// What [`Tree::publish`] did.
 #[derive(Debug, Default)]

@@ -18,7 +18,7 @@ use crate::FileId;
 use crate::folder::Opened;
 
 /// A twin that nobody seems to read follows a busy sensor only once in this many ticks.
-const UNWANTED_TICKS: u32 = 8;
+const UNWANTED_TICKS: u64 = 8;
 
 impl Tree {
     /// Gives a file's text to its twin. Says no if that holds a write which is yet to be collected.
@@ -101,7 +101,7 @@ impl Tree {
                 // read get two lengths, and the slighter risk of mixed digits needs a reason.
                 slot.is_held && !is_setting && twin.text.len() == slot.text.len()
             } else {
-                let is_its_turn = (self.tick + id.0).is_multiple_of(UNWANTED_TICKS);
+                let is_its_turn = (self.tick + u64::from(id.0)).is_multiple_of(UNWANTED_TICKS);
                 slot.is_held || slot.written_in != Some(self.tick) || is_its_turn
             };
             let is_done = is_time

@@ -100,3 +100,15 @@ fn a_tree_does_not_take_its_own_work_for_a_reason_to_scan() {
         assert!(writes.is_empty() && published.restored.is_empty() && !rig.tree.is_scanning());
     }
 }
+
+#[test]
+fn a_tree_outlasts_fifty_days_of_milliseconds() {
+    for mut rig in Rig::both() {
+        rig.tree.tick = (1 << 32) - 4;
+        for value in 1001..1010 {
+            rig.meter.set(ENERGY, value);
+            assert_eq!(rig.tick().1.written, [ENERGY]);
+        }
+        rig.assert_whole();
+    }
+}
