@@ -32,11 +32,12 @@ pub(crate) struct DemoArgs {
 pub(crate) fn demo(args: &DemoArgs) -> Result<()> {
     // The demo ignores the environment, so that it shows everyone the same.
     let resolver = Resolver::from_variables(&Variables::default())?;
-    let (hosts, facility) = run::numbered(resolver.parse_cluster("the demo cluster", CLUSTER)?);
+    let cluster = resolver.parse_cluster("the demo cluster", CLUSTER)?;
+    let hosts: Vec<_> = run::numbered(&cluster, cluster.members.len()).cloned().collect();
     let jobs = workload::one_day();
 
     let mut runs = Comparison::default();
-    for (name, settings) in policies(facility) {
+    for (name, settings) in policies(cluster.facility) {
         let folder = args.out.join(name);
         let mut watchers = Watchers::usual(&hosts, settings.start, &folder)?;
         let world =

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use kwatt_formats::Variables;
 use kwatt_formats::text::{Source, read_source};
 use kwatt_formats::trace::{Format, MachineSize, Trace};
-use kwatt_hardware::{Cluster, NodeShape, Resolver};
+use kwatt_hardware::{Cluster, Member, NodeShape, Resolver};
 use kwatt_model::{Cores, Resources, Text};
 use kwatt_physics::{Facility, Hardware, Host};
 use kwatt_slurm::{Dump, SlurmConf};
@@ -149,9 +149,8 @@ impl<'a> Blueprint<'a> {
     }
 
     fn first_of(&self, path: &Path, cluster: &Cluster) -> Result<Vec<Host>> {
-        let mut cluster = cluster.clone();
-        cluster.members.truncate(self.share_of(path, cluster.members.len())?);
-        Ok(numbered(cluster).0)
+        let count = self.share_of(path, cluster.members.len())?;
+        Ok(numbered(cluster, count).cloned().collect())
     }
 
     /// How many of a file's nodes the run has.
@@ -186,31 +185,31 @@ impl<'a> Blueprint<'a> {
     }
 }
 
-/// A cluster's nodes in the order that gives them their numbers, which for most is by name.
-pub(crate) fn numbered(cluster: Cluster) -> (Vec<Host>, Facility) {
-    let mut hosts: Vec<_> = cluster.members.into_iter().map(|member| member.host).collect();
+/// The first `count` nodes of a cluster's file in the order that gives them their numbers, which
+/// for most is by name.
+pub(crate) fn numbered(cluster: &Cluster, count: usize) -> impl Iterator<Item = &Host> {
+    let mut hosts: Vec<_> = cluster.members.iter().take(count).map(|member| &member.host).collect();
     if !cluster.keeps_order {
-        hosts.sort_by(|a, b| a.node.name.cmp(&b.node.name));
+        hosts.sort_by_key(|host| &host.node.name);
     }
-    (hosts, cluster.facility)
+    hosts.into_iter()
 }
 
 /// The cluster's node for each of Slurm's: by name if it has them all, and else in order.
 fn standing_in(path: &Path, cluster: &Cluster, nodes: &[kwatt_slurm::Host]) -> Result<Vec<Host>> {
-    let (mut hosts, _) = numbered(cluster.clone());
-    let by_name: BTreeMap<_, _> = hosts.iter().map(|host| (&host.node.name, host)).collect();
-    let namesakes = nodes.iter().map(|node| by_name.get(&node.name).copied().cloned());
-    if let Some(namesakes) = namesakes.collect() {
-        return Ok(namesakes);
+    let by_name: BTreeMap<_, _> =
+        cluster.members.iter().map(|Member { host, .. }| (&host.node.name, host)).collect();
+    let namesakes = nodes.iter().map(|node| by_name.get(&node.name).copied());
+    if let Some(namesakes) = namesakes.collect::<Option<Vec<_>>>() {
+        return Ok(namesakes.into_iter().cloned().collect());
     }
-    let (has, needed) = (hosts.len(), nodes.len());
+    let (has, needed) = (cluster.members.len(), nodes.len());
     ensure!(
         has >= needed,
         "{} has {has} nodes, expected one for each of the {needed} in slurm.conf, or --nodes {has}",
         path.display()
     );
-    hosts.truncate(needed);
-    Ok(hosts)
+    Ok(numbered(cluster, has).take(needed).cloned().collect())
 }
 
 /// Nodes as a slurm.conf would describe them.
