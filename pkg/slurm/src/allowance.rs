@@ -1,4 +1,4 @@
-//! Limits on what a few bytes of input can stand for, such as the names in `n[1-1000000]`.
+//! Limits on what a few bytes of input can stand for, such as the names in `n[1-100000]`.
 
 use std::fmt;
 

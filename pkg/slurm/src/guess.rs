@@ -32,12 +32,7 @@ pub(crate) fn hosts(
         return Err(InputError::new(source, problem));
     }
     if !(1..=MOST_HOSTS).contains(&least) {
-        return Err(InputError::field(
-            source,
-            "--nodes",
-            &least.to_string(),
-            "from 1 to a million",
-        ));
+        return Err(InputError::field(source, "--nodes", &least.to_string(), "from 1 to 250000"));
     }
     if count.is_none() {
         let nodes = counted(least as u64, "node");
@@ -95,7 +90,7 @@ impl Seen {
                 seen.unnamed_gpus = gpus.max(seen.unnamed_gpus);
             }
             if seen.named.len() > MOST_HOSTS {
-                return Err(InputError::new(source, "names over a million nodes"));
+                return Err(InputError::new(source, "names over 250000 nodes"));
             }
         }
         Ok(seen)

@@ -10,7 +10,7 @@ use crate::value::whole;
 pub(crate) const MOST_HOSTS: usize = MOST_NODES as usize;
 const MOST_BRACKETS: usize = 8;
 const MALFORMED: BadValue = BadValue { expected: "a host list such as node[01-04,08]" };
-const TOO_MANY: BadValue = BadValue { expected: "a host list of at most a million names" };
+const TOO_MANY: BadValue = BadValue { expected: "a host list of at most 250000 names" };
 const TOO_LONG: BadValue =
     BadValue { expected: "names of at most 253 bytes, with at most 8 pairs of brackets" };
 

@@ -11,7 +11,7 @@ use kwatt_model::names::counted;
 
 const MOST_ROWS_NAMED: usize = 100;
 const MOST_UNKNOWN_NAMED: usize = 10;
-/// One host list may have a million.
+/// One host list may have 250,000.
 const MOST_UNKNOWN_KEPT: usize = 100_000;
 
 /// A kind of name that nothing defines, and what is done about it.

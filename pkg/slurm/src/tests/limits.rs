@@ -12,9 +12,9 @@ fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
 fn a_conf_past_a_limit_is_refused() {
     let thousand = "NodeName=x[1-995]\n";
     let cases = [
-        ("NodeName=x[0-1000000]".into(), "slurm.conf:1: NodeName is"),
-        ("NodeName=x1\nNodeName=y[1-1000000]".into(), "slurm.conf:2: there are more nodes than"),
-        (format!("NodeName=x[1-900000] Feature={}", "f".repeat(200)), "slurm.conf:1: the features"),
+        ("NodeName=x[0-250000]".into(), "slurm.conf:1: NodeName is"),
+        ("NodeName=x1\nNodeName=y[1-250000]".into(), "slurm.conf:2: there are more nodes than"),
+        (format!("NodeName=x[1-250000] Feature={}", "f".repeat(600)), "slurm.conf:1: the features"),
         (numbered(2_001, |n| format!("PartitionName=p{n}\n")), "slurm.conf:2001: there are more"),
         (
             thousand.to_owned() + &"NodeSet=s Nodes=ALL\n".repeat(10_001),
@@ -33,9 +33,9 @@ fn a_conf_past_a_limit_is_refused() {
 #[test]
 fn jobs_that_name_too_many_nodes_are_refused() {
     let header = "JobID|Submit|Elapsed|NNodes|NodeList|SubmitLine\n";
-    let rows = numbered(9, |n| format!("{n}|@0|5|1|x[1-1000000]|\n"));
+    let rows = numbered(30, |n| format!("{n}|@0|5|1|x[1-250000]|\n"));
     let array = "1_[1-100]|@0|0|1||sbatch -x x[1-100000] job\n";
-    for (rows, line) in [(&*rows, 7), (array, 2)] {
+    for (rows, line) in [(&*rows, 22), (array, 2)] {
         let error = Folder::of(&format!("{header}{rows}"), "").error();
         assert!(error.starts_with(&format!("jobs:{line}: the jobs name more nodes")), "{error}");
     }
