@@ -54,8 +54,8 @@ struct Counter {
     submitted: u64,
     /// How many of its jobs share each node. Such a node counts once.
     tenants: BTreeMap<u32, u32>,
-    /// Jobs that it has no room for, even in the queue.
-    outside: VecDeque<JobKey>,
+    /// Jobs that it has no room for, even in the queue, by their limit: a QOS may overrule it.
+    outside: BTreeMap<u64, VecDeque<JobKey>>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -259,7 +259,8 @@ impl Quotas {
         let rules = bound.map_or(&[][..], |bound| &self.rules[bound.0 as usize]);
         let is_full = |rule: &&Rule| self.counters[rule.counter].submitted >= rule.most_submitted;
         if let Some(full) = rules.iter().find(is_full) {
-            self.counters[full.counter].outside.push_back(job);
+            let outside = &mut self.counters[full.counter].outside;
+            outside.entry(full.most_submitted).or_default().push_back(job);
             return Err(full.reason);
         }
         self.count_submitted(bound);
@@ -279,8 +280,8 @@ impl Quotas {
             let counter = &mut self.counters[rule.counter];
             if has_entered {
                 counter.submitted -= 1;
-            } else {
-                counter.outside.retain(|other| *other != job);
+            } else if let Some(outside) = counter.outside.get_mut(&rule.most_submitted) {
+                outside.retain(|other| *other != job);
             }
         }
     }
@@ -289,8 +290,8 @@ impl Quotas {
     pub(super) fn next_outside(&mut self, bound: Option<Bound>) -> Option<JobKey> {
         self.rules[bound?.0 as usize].iter().find_map(|rule| {
             let counter = &mut self.counters[rule.counter];
-            let has_room = counter.submitted < rule.most_submitted;
-            has_room.then(|| counter.outside.pop_front())?
+            let mut with_room = counter.outside.range_mut(counter.submitted + 1..);
+            with_room.find_map(|(_, jobs)| jobs.pop_front())
         })
     }
 }

@@ -181,6 +181,16 @@ fn a_job_over_a_limit_blocks_nobody() {
 }
 
 #[test]
+fn a_job_with_a_higher_submit_limit_makes_no_room_for_one_with_a_lower() {
+    let most = |jobs| Limits { submitted: Some(jobs), ..Limits::default() };
+    let few = Association { account: "few".into(), each_user: most(1), ..Association::default() };
+    let wide = qos("wide", |it| it.each_user = most(10));
+    let site = Site { qos: vec![wide], associations: vec![few], ..prompt_site() };
+    let jobs = [job(0, 1, 100, 100), in_qos(job(10, 1, 20, 20), "wide"), job(20, 1, 10, 10)];
+    assert_eq!(starts(&play(4, site, &jobs.map(|job| job.of("ann", "few")))), [0, 10, 100]);
+}
+
+#[test]
 fn a_shared_node_counts_once_towards_a_limit() {
     let site = Site { qos: vec![qos("condo", |it| it.group = most_nodes(1))], ..prompt_site() };
     let told = play(4, site, &[3, 3, 3].map(|cores| in_qos(tasks(0, cores, |_| {}), "condo")));
