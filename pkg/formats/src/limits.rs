@@ -24,9 +24,10 @@ pub const MOST_PLAIN_ENTRIES: usize = 10_000_000;
 
 /// Also a row of a table, and one job or profile of a Batsim workload.
 pub(crate) const LONGEST_LINE: usize = 16 * MIB;
-/// Also a row above it.
-pub(crate) const LONGEST_HEADER: usize = 1 << 16;
-pub(crate) const MOST_TITLE_ROWS: usize = 100;
+/// The bytes of a header, or of a row above it.
+pub const LONGEST_HEADER: usize = 1 << 16;
+/// Above a header.
+pub const MOST_TITLE_ROWS: usize = 100;
 
 /// Settings and cluster files.
 pub(crate) const LARGEST_DOCUMENT: usize = 64 * MIB;

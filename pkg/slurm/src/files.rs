@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
+use kwatt_formats::limits::{LONGEST_HEADER, MOST_TITLE_ROWS};
 use kwatt_formats::text::{self, Lines, Source, decoded, is_folder};
 
 use crate::notes::Notes;
 use crate::table::{Header, Table};
 use crate::{SlurmConf, fastsim};
 
-const MOST_TITLE_LINES: usize = 100;
-const LONGEST_START: usize = 1 << 16;
 const USUAL_NAMES: [&str; 4] = ["sacct", "sinfo", "sreport", "slurm.conf"];
 /// Scripts and notes about a dump quote its headers and keys.
 const PROSE: [&str; 4] = ["md", "rst", "sh", "py"];
@@ -81,16 +80,16 @@ enum Content {
 impl Content {
     fn of(source: &Source) -> Result<Self, InputError> {
         let (mut lines, mut start) = (Lines::open(source)?, String::new());
-        while start.len() < LONGEST_START && lines.advance()? {
+        while start.len() < LONGEST_HEADER && lines.advance()? {
             let line = lines.line();
-            start.push_str(&decoded(&line[..line.len().min(LONGEST_START)]));
+            start.push_str(&decoded(&line[..line.len().min(LONGEST_HEADER)]));
             start.push('\n');
         }
 
         let lines = start.lines().zip(start.lines().skip(1).chain([""])).zip(1..);
         let mut top = lines.filter(|((line, _), _)| !line.trim().is_empty()).peekable();
         let Some(&((first, _), _)) = top.peek() else { return Ok(Self::Nothing) };
-        let mut headers = top.take(MOST_TITLE_LINES + 1).filter_map(|((line, next), number)| {
+        let mut headers = top.take(MOST_TITLE_ROWS + 1).filter_map(|((line, next), number)| {
             let header = Header::parse(line, next, number)?;
             Some((Kind::of(&header)?, header))
         });
