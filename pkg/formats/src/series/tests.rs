@@ -69,6 +69,10 @@ fn a_name_of_two_lines_keeps_its_unit() {
     for header in ["hour,\"price\n(EUR/MWh)\"", after_a_stray_quote] {
         assert_eq!(steps(&format!("{header}\n0,80\n1,90\n"), Price), "0:0.08 1:0.09", "{header}");
     }
+    for separator in [",", ";", "\t"] {
+        let text = "\"time\n(h)\",budget\n0,500\n1,600\n".replace(',', separator);
+        assert_eq!(steps(&text, Power), "0:500 1:600", "{text}");
+    }
 }
 
 #[test]

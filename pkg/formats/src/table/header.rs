@@ -1,5 +1,7 @@
 //! The row that names the columns, and the search for it.
 
+use std::cmp::Reverse;
+
 use super::record::Record;
 use crate::InputError;
 use crate::limits::{LONGEST_HEADER, MOST_TITLE_ROWS};
@@ -44,15 +46,16 @@ pub(super) fn find(
         if !lines.advance_past_blanks()? || lines.line().len() > LONGEST_HEADER {
             break;
         }
-        let separators = SEPARATORS.into_iter().filter(|byte| lines.line().contains(byte));
+        // Quotes that pair off within this line close nothing above it, and open nothing.
+        let has_odd_quote = memchr::memchr_iter(b'"', lines.line()).count() % 2 == 1;
+        let separators =
+            SEPARATORS.into_iter().filter(|it| has_odd_quote || lines.line().contains(it));
         open.extend(separators.map(|separator| Record::new(separator, lines.number())));
-        // Quotes that pair off within this line close nothing above it.
-        let may_close = memchr::memchr_iter(b'"', lines.line()).count() % 2 == 1;
         let best = (open.extract_if(.., |row| row.feed_line(lines.line())))
-            .filter(|row| may_close || row.line() == lines.number())
+            .filter(|row| has_odd_quote || row.line() == lines.number())
             .map(|row| (Header::of(&row), row))
             .filter(|(header, _)| is_header(header))
-            .max_by_key(|(header, _)| header.0.len());
+            .max_by_key(|(header, row)| (header.0.len(), Reverse(row.line())));
         if let Some((_, row)) = best {
             return Ok(Some(row));
         }
