@@ -77,4 +77,10 @@ fn no_output_takes_the_place_of_an_input_or_of_another_output() {
     refused("log.swf --out new --outfile all/../new/jobs.csv", &["is written for --out"]);
     refused("log.swf --out new --checkpoint new/summary.json", &["its own for --checkpoint"]);
     assert!(!desk.path("new").exists());
+
+    desk.write("flags.yaml", "backfill: easy\n").write("list.txt", "log.swf\n");
+    refused("log.swf --config flags.yaml --outfile flags.yaml", &["flags.yaml is read by"]);
+    refused("--infile_list list.txt --outfile list.txt", &["list.txt is read by"]);
+    refused("log.swf --resume saved --outfile saved", &["saved is read by"]);
+    refused("log.swf --checkpoint saved --outfile saved.kwatt-rows", &["written for --outfile"]);
 }

@@ -273,3 +273,19 @@ fn a_run_that_cannot_be_names_the_cause() {
         assert_eq!(files_in(&desk.path("out")), BTreeMap::new(), "{line}");
     }
 }
+
+#[test]
+fn results_may_lie_beside_a_dump_but_not_take_its_place() {
+    let desk = Desk::with_dump();
+    let beside = "run dump --out dump --outfile dump/schedule.csv --checkpoint dump/saved";
+    let schedules = ["", "--resume dump/saved"].map(|more| {
+        let output = desk.kwatt(&format!("{beside} {more}"));
+        assert!(output.status.success(), "{}", text(&output.stderr));
+        fs::read(desk.path("dump/jobs.csv")).unwrap()
+    });
+    assert_eq!(schedules[0], schedules[1]);
+    for name in ["sacct_jobs.csv", "slurm.conf"] {
+        let output = desk.kwatt(&format!("run dump --outfile dump/{name}"));
+        assert_says(&text(&output.stderr), &[&format!("{name} is read by this run")]);
+    }
+}

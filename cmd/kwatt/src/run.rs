@@ -46,16 +46,18 @@ use plan::Plan;
 pub(crate) use watchers::Watchers;
 
 pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
-    let merged = args.config.merged()?;
+    let (merged, config) = with_opened_files(|| args.config.merged());
+    let merged = merged?;
     let args = merged.as_ref().unwrap_or(args);
     if let Some(share) = args.check_memory_pressure {
         memory::watch(share)?;
     }
-    let traces = args.traces()?;
+    let (traces, list) = with_opened_files(|| args.traces());
+    let traces = traces?;
     let interrupts = args.control.catch_signals(&traces)?;
     let (plan, inputs) = with_opened_files(|| Plan::new(args, &traces, variables));
     let plan = plan?;
-    plan.check_outputs(inputs.iter().chain(&traces))?;
+    plan.check_outputs([&config, &list, &inputs].into_iter().flatten().chain(&traces))?;
     // These come first, so that nobody waits for a run on input that was misread.
     plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let Finished { summary, shares } = plan.execute(&interrupts)?;

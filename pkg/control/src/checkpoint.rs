@@ -6,11 +6,10 @@
 pub(crate) mod file;
 mod fingerprint;
 
-use std::fs::{self, File};
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
-use std::{env, io};
+use std::{env, fs, io};
 
 use kwatt_engine::{Observer, Saved, Simulation};
 use kwatt_report::replace_file_with;
@@ -21,7 +20,6 @@ use crate::ControlError;
 use file::{Checkpoint, Header};
 pub(crate) use fingerprint::Fingerprint;
 
-/// Added to a checkpoint's name for the file that holds the rows written so far.
 const SPOOL_SUFFIX: &str = ".kwatt-rows";
 
 /// Where and how often a run is saved.
@@ -123,7 +121,7 @@ impl Archive {
         let checkpoint =
             Checkpoint { header: Header { build, steps: run.steps(), fingerprint }, state };
         let written = replace_file_with(path, |file| file.write_all(&checkpoint.encode()?));
-        Ok(written.and_then(|()| File::open(path)?.sync_all()).map_err(failure)?)
+        Ok(written.map_err(failure)?)
     }
 }
 
@@ -150,7 +148,8 @@ impl Found {
     }
 }
 
-fn spool_of(checkpoint: &Path) -> PathBuf {
+/// The file beside a checkpoint that holds the rows written so far.
+pub fn spool_of(checkpoint: &Path) -> PathBuf {
     let mut name = checkpoint.as_os_str().to_owned();
     name.push(SPOOL_SUFFIX);
     name.into()

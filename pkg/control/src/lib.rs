@@ -15,7 +15,7 @@ mod signals;
 use std::io;
 use std::path::PathBuf;
 
-pub use checkpoint::{Refusal, Resumable, Saving};
+pub use checkpoint::{Refusal, Resumable, Saving, spool_of};
 pub use driver::{Controls, Ended, Farewell, Run, drive};
 pub use lockstep::{Endpoint, Lockstep};
 pub use signals::{Interrupts, Signal};

@@ -18,7 +18,7 @@ use crate::limits::{LARGEST_DATA_SET, LARGEST_DOCUMENT, MIB};
 pub use decode::decoded;
 pub use folder::{files_in, is_folder};
 pub use lines::Lines;
-pub use opened::with_opened_files;
+pub use opened::{at_a_glance, with_opened_files};
 pub use source::Source;
 
 /// The whole of a document of at most 64 MiB.

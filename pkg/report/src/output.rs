@@ -87,8 +87,8 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// As [`replace_file`], for contents that `write` streams. It clears away the drafts of killed
-/// writers first, since these may be large.
+/// As [`replace_file`], for contents that `write` streams, and that outlast a power cut. It clears
+/// away the drafts of killed writers first, since these may be large.
 pub fn replace_file_with<T, E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
@@ -97,6 +97,7 @@ pub fn replace_file_with<T, E: From<io::Error>>(
     path.parent().into_iter().for_each(remove_abandoned_drafts);
     let mut file = hidden_beside(&path)?;
     let outcome = write(file.as_file_mut())?;
+    file.as_file().sync_all()?;
     file.persist(path).map_err(io::Error::from)?;
     Ok(outcome)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use kwatt_formats::InputError;
 use kwatt_formats::limits::{LONGEST_HEADER, MOST_TITLE_ROWS};
-use kwatt_formats::text::{self, Lines, Source, decoded, is_folder};
+use kwatt_formats::text::{self, Lines, Source, at_a_glance, decoded, is_folder};
 
 use crate::notes::Notes;
 use crate::table::{Header, Table};
@@ -78,6 +78,11 @@ enum Content {
 }
 
 impl Content {
+    /// Of a file that may be no part of the dump, such as a result that lies beside it.
+    fn at(path: &Path) -> Result<Self, InputError> {
+        at_a_glance(|| Self::of(&Source::peek(path)?))
+    }
+
     fn of(source: &Source) -> Result<Self, InputError> {
         let (mut lines, mut start) = (Lines::open(source)?, String::new());
         while start.len() < LONGEST_HEADER && lines.advance()? {
@@ -122,7 +127,7 @@ fn headless_reservations(line: &str) -> Option<(Kind, Header)> {
 pub(crate) fn is_dump(path: &Path) -> bool {
     let is_folder = is_folder(path);
     let files = if is_folder { files_in(path).unwrap_or_default() } else { vec![path.into()] };
-    files.iter().any(|file| match Source::peek(file).and_then(|source| Content::of(&source)) {
+    files.iter().any(|file| match Content::at(file) {
         Ok(Content::Table(Kind::Jobs, _) | Content::Yaml) => true,
         // Opening it will say what is missing.
         _ => is_folder && has_usual_name(file),
@@ -181,32 +186,31 @@ impl Files {
     fn add_folder(&mut self, folder: &Path, notes: &mut Notes) -> Result<(), InputError> {
         let mut found = Vec::new();
         for path in files_in(folder)? {
-            match Source::new(&path).and_then(|source| Ok((Content::of(&source)?, source))) {
-                Ok((_, source)) if is_named_conf(&path) => {
-                    found.push((Content::Conf, source, path))
+            match Content::at(&path) {
+                Ok(_) if is_named_conf(&path) => found.push((Content::Conf, path)),
+                Ok(Content::Other) if has_usual_name(&path) => {
+                    notes.warn(path.display(), "has no header that is known, and is left out");
                 }
-                Ok((Content::Other, source)) if has_usual_name(&path) => {
-                    notes.warn(source, "has no header that is known, and is left out");
-                }
-                Ok((Content::Other | Content::Table(Kind::ReservedJobs, _), _)) => {}
-                Ok((content, source)) => found.push((content, source, path)),
+                Ok(Content::Nothing | Content::Other | Content::Table(Kind::ReservedJobs, _)) => {}
+                Ok(content) => found.push((content, path)),
                 Err(error) if has_usual_name(&path) => return Err(error),
                 Err(error) => notes.warn(error, "left out"),
             }
         }
         // A YAML names the files that count, and slurm.conf those that it includes.
-        if found.iter().any(|(content, ..)| matches!(content, Content::Yaml)) {
-            found.retain(|(content, ..)| matches!(content, Content::Yaml));
-        } else if found.iter().any(|(.., path)| is_named_conf(path)) {
-            found.retain(|(content, _, path)| {
-                !matches!(content, Content::Conf) || is_named_conf(path)
-            });
+        if found.iter().any(|(content, _)| matches!(content, Content::Yaml)) {
+            found.retain(|(content, _)| matches!(content, Content::Yaml));
+        } else if found.iter().any(|(_, path)| is_named_conf(path)) {
+            found
+                .retain(|(content, path)| !matches!(content, Content::Conf) || is_named_conf(path));
         }
-        if found.iter().filter(|(content, ..)| matches!(content, Content::Conf)).count() > 1 {
+        if found.iter().filter(|(content, _)| matches!(content, Content::Conf)).count() > 1 {
             let problem = "has several files like slurm.conf; give the main one that name";
             return Err(InputError::new(folder.display(), problem));
         }
-        found.into_iter().try_for_each(|(content, source, path)| self.add(content, source, &path))
+        found
+            .into_iter()
+            .try_for_each(|(content, path)| self.add(content, Source::new(&path)?, &path))
     }
 
     fn add(&mut self, content: Content, source: Source, path: &Path) -> Result<(), InputError> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Error, Result, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
 use kwatt_control::{
-    ControlError, Controls, Ended, Endpoint, Interrupts, Lockstep, Resumable, Run, Saving,
+    ControlError, Controls, Ended, Endpoint, Interrupts, Lockstep, Resumable, Run, Saving, spool_of,
 };
 use kwatt_model::{Job, Span};
 
@@ -29,7 +29,7 @@ pub(super) struct ControlArgs {
     max_steps: Option<u64>,
     /// Save the run here as it goes, and when a signal or --max-steps stops it
     #[arg(long, value_name = "FILE")]
-    pub(super) checkpoint: Option<PathBuf>,
+    checkpoint: Option<PathBuf>,
     /// The event times between checkpoints; 0 is only at a stop [default: 50000]
     #[arg(long, alias = "save_interval_steps", value_name = "STEPS", requires = "checkpoint")]
     checkpoint_every: Option<u64>,
@@ -56,6 +56,16 @@ impl ControlArgs {
             "--inspect reads its commands from stdin, so the trace cannot be -; expected a file"
         );
         Interrupts::catch(reads_stdin).context("cannot catch signals")
+    }
+
+    /// The checkpoint that is written, and its spool.
+    pub(super) fn written_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.checkpoint.iter().flat_map(|path| [path.clone(), spool_of(path)])
+    }
+
+    /// The checkpoint that is read, and its spool.
+    pub(super) fn read_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.resume.iter().flat_map(|path| [path.clone(), spool_of(path)])
     }
 
     pub(super) fn has_max_steps(&self) -> bool {

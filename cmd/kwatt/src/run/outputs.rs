@@ -13,8 +13,13 @@ impl Plan<'_> {
         &self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<()> {
-        let input = |path: &PathBuf| (identity(path), "read by this run".to_owned());
-        let mut taken: BTreeMap<_, _> = inputs.into_iter().map(input).collect();
+        let control = &self.args.control;
+        // A run may save over the checkpoint that it resumes.
+        let saved: Vec<_> = control.written_files().map(|path| identity(&path)).collect();
+        let resumed = control.read_files().map(|it| identity(&it)).filter(|it| !saved.contains(it));
+        let read = inputs.into_iter().map(|path| identity(path)).chain(resumed);
+        let mut taken: BTreeMap<_, _> =
+            read.map(|it| (it, "read by this run".to_owned())).collect();
         for (flag, path) in self.outputs() {
             if let Some(role) = taken.insert(identity(&path), format!("written for {flag}")) {
                 let place = if flag == "--out" { "folder" } else { "file" };
@@ -35,7 +40,7 @@ impl Plan<'_> {
             outputs.extend(layout.schedule.clone().map(|path| ("--outfile", path)));
             outputs.push(("--resource-trace", layout.resources.clone()));
         }
-        outputs.extend(self.args.control.checkpoint.clone().map(|path| ("--checkpoint", path)));
+        outputs.extend(self.args.control.written_files().map(|path| ("--checkpoint", path)));
         outputs
     }
 }

@@ -17,6 +17,14 @@ pub fn with_opened_files<T>(read: impl FnOnce() -> T) -> (T, BTreeSet<PathBuf>) 
     (result, opened)
 }
 
+/// What `look` gives. The files that it opens do not count, since it only finds out what they are.
+pub fn at_a_glance<T>(look: impl FnOnce() -> T) -> T {
+    let outer = OPENED.take();
+    let result = look();
+    OPENED.set(outer);
+    result
+}
+
 pub(super) fn note(path: &Path) {
     OPENED.with_borrow_mut(|opened| opened.as_mut().map(|paths| paths.insert(path.into())));
 }
