@@ -60,9 +60,9 @@ pub fn plan(valid: &Valid, out: &Path, git: &Git) -> Result<Plan, InputError> {
             run_id: run_id.clone(),
             git: git.clone(),
         };
+        write_json(&folder.0.join(IDENTITY), &identity)?;
         write(&folder.trace(), &valid.trace.text)?;
         write(&folder.0.join("variant.env"), environment::of(valid, variant, &identity))?;
-        write_json(&folder.0.join(IDENTITY), &identity)?;
         variants.push(PlannedVariant { variant: variant.clone(), folder, run_id });
     }
     Ok(Plan { variants, load: Load::of(valid) })
@@ -81,8 +81,9 @@ fn refuse_results(out: &Path) -> Result<(), InputError> {
 
 /// A trace that no plan has written is the user's, and may be the one that the scenario names.
 fn refuse_other_traces(out: &Path, variants: &[Variant]) -> Result<(), InputError> {
-    let mut traces = variants.iter().map(|variant| Folder::of(out, variant).trace());
-    let found = traces.find(|trace| trace.exists()).filter(|_| !out.join(EFFECTIVE).exists());
+    let folders = variants.iter().map(|variant| Folder::of(out, variant));
+    let unplanned = folders.filter(|folder| !folder.0.join(IDENTITY).exists());
+    let found = unplanned.map(|folder| folder.trace()).find(|trace| trace.exists());
     found.map_or(Ok(()), |trace| {
         Err(InputError::new(trace.display(), "would be replaced; choose another folder"))
     })

@@ -174,6 +174,7 @@ fn results_are_never_planned_over() {
 fn a_plan_replaces_its_own_trace_and_no_other() {
     let lab = Lab::new(JOBS);
     lab.write("mine/trace.jsonl", "mine");
+    lab.write("mine/scenario.effective.yaml", "# of a plan with other variants");
     let refusal = plan(&lab.validate().unwrap(), &lab.path("mine"), &Git::default()).unwrap_err();
     assert!(refusal.to_string().contains("trace.jsonl: would be replaced"), "{refusal}");
     assert_eq!(lab.read("mine/trace.jsonl"), "mine");
