@@ -2,8 +2,7 @@
 
 use std::fmt::Debug;
 use std::future::ready;
-use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
 use k8s_openapi::serde::de::DeserializeOwned;
@@ -49,7 +48,7 @@ where
     let mut outage = Outage::default();
     let goes_on = move |event: &watcher::Result<_>| ready(!event.as_ref().is_err_and(is_final));
     attempts.take_while(goes_on).filter_map(move |event| {
-        if let Some(error) = outage.begins_with(&event) {
+        if let Some(error) = outage.begins_with(&event, Instant::now()) {
             tracing::warn!("cannot watch {plural}, will try again: {error}");
         }
         ready(event.ok())
@@ -59,20 +58,25 @@ where
 /// Failures in a row.
 #[derive(Default)]
 struct Outage {
-    is_on: bool,
+    last_failure: Option<Instant>,
 }
 
 impl Outage {
+    /// A watch that is back has no event to show for it while nothing changes.
+    const OVER_AFTER: Duration = Duration::from_secs(60);
+
     /// Takes note of an event, and gives its error if that is the first of a row.
     fn begins_with<'a, K>(
         &mut self,
         event: &'a watcher::Result<Event<K>>,
+        now: Instant,
     ) -> Option<&'a watcher::Error> {
         // This one comes before the request, so it shows nothing.
         if matches!(event, Ok(Event::Init)) {
             return None;
         }
-        let was_on = mem::replace(&mut self.is_on, event.is_err());
+        let was_on = self.last_failure.is_some_and(|last| now - last < Self::OVER_AFTER);
+        self.last_failure = event.is_err().then_some(now);
         event.as_ref().err().filter(|_| !was_on)
     }
 }
@@ -93,8 +97,9 @@ mod tests {
     fn each_outage_is_told_once() {
         let failure = || Err(watcher::Error::NoResourceVersion);
         let events = [failure(), Ok(Event::Init), failure(), Ok(Event::Apply(())), failure()];
-        let mut outage = Outage::default();
-        let is_told = events.map(|event| outage.begins_with(&event).is_some());
+        let (mut outage, now) = (Outage::default(), Instant::now());
+        let is_told = events.map(|event| outage.begins_with(&event, now).is_some());
         assert_eq!(is_told, [true, false, false, false, true]);
+        assert!(outage.begins_with(&failure(), now + Outage::OVER_AFTER).is_some());
     }
 }
