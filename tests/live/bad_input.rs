@@ -69,13 +69,24 @@ fn large_bodies_share_their_room_and_hold_up_no_cap() {
         BufReader::new(&client).read_line(&mut status).unwrap();
         (client, status)
     };
-    let (largest, unknown) = ("Content-Length: 67108864", "Transfer-Encoding: chunked");
-    let open = [largest, largest, largest, unknown].map(offer);
+    let in_chunks = |size: usize| {
+        let mut client = TcpStream::connect(&kwatt.address).unwrap();
+        let head = "POST /control/n1 HTTP/1.1\r\nHost: kwatt\r\nTransfer-Encoding: chunked";
+        let blanks = " ".repeat(size);
+        write!(client, "{head}\r\n\r\n1\r\n{{\r\n{size:x}\r\n{blanks}\r\n1\r\n}}\r\n0\r\n\r\n")
+            .unwrap();
+        BufReader::new(&client).lines().next().unwrap().unwrap()
+    };
+    let largest = "Content-Length: 67108864";
+    let open = [largest; 4].map(offer);
     assert!(open.iter().all(|(_, status)| status.contains(" 100 ")), "{open:?}");
     assert!(offer("Content-Length: 65537").1.contains(" 503 "));
     assert_eq!(kwatt.send("POST", "/control/n1", "{}").status, 200);
+    assert!(in_chunks(65_534).contains(" 200 "));
+    assert!(in_chunks(65_535).contains(" 503 "));
 
     drop(open);
+    assert!(in_chunks(200_000).contains(" 200 "));
     assert!(offer(largest).1.contains(" 100 "));
 }
 

@@ -9,7 +9,7 @@ mod model;
 pub(crate) mod otlp;
 pub(crate) mod state;
 
-use kwatt_live::timestamp;
+use kwatt_formats::epoch::timestamp;
 use kwatt_model::{Time, Watts};
 
 /// Watts as they are published where they are rounded.

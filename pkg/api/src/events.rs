@@ -5,7 +5,8 @@ mod payloads;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use kwatt_live::{NodeReport, timestamp};
+use kwatt_formats::epoch::timestamp;
+use kwatt_live::NodeReport;
 use kwatt_telemetry::calendar::Date;
 use schemars::JsonSchema;
 use serde::Serialize;

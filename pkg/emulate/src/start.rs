@@ -9,12 +9,13 @@ use std::{io, thread};
 
 use jiff::Timestamp;
 use kwatt_formats::InputError;
+use kwatt_formats::epoch::time_of;
 use kwatt_hardware::devices::Board;
 use kwatt_hardware::{Cluster, Member};
 use kwatt_live::{Handle, Site, Stopped};
 use kwatt_model::Text;
 use kwatt_physics::Onset;
-use kwatt_telemetry::{Pusher, time_of};
+use kwatt_telemetry::Pusher;
 use kwatt_tree::{Mount, Root, TreeError, Trees};
 use tokio::sync::oneshot;
 

@@ -15,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use k8s_openapi::api::core::v1::Pod;
 use kwatt_live::{Handle, Site};
 use kwatt_model::Text;
-use kwatt_openapi::{Content, Endpoint, Failure, Json, Table, Unread, post};
+use kwatt_openapi::{Content, Endpoint, Failure, Json, Table, Unread, post, why_unread};
 use kwatt_sched::{Claim, Usage};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -67,12 +67,7 @@ impl IntoResponse for Refusal {
 
 impl From<BytesRejection> for Refusal {
     fn from(rejection: BytesRejection) -> Self {
-        match rejection.status() {
-            status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                refusal(status, &format_args!("the body is over {} MiB", wire::LARGEST_BODY >> 20))
-            }
-            status => refusal(status, &"the body is cut short"),
-        }
+        refusal(rejection.status(), &why_unread(&rejection, wire::LARGEST_BODY, None))
     }
 }
 

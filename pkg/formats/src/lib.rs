@@ -3,6 +3,7 @@
 //! Every reader names the place and the cause of bad input through [`InputError`]. This crate
 //! simulates nothing and writes nothing.
 
+pub mod epoch;
 mod error;
 pub mod events;
 pub mod flops;

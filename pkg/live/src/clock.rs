@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kwatt_formats::epoch::time_of;
 use kwatt_model::{Span, Time};
-use kwatt_telemetry::time_of;
 use tokio::time::Instant;
 
 /// Counts from the Unix epoch. Every reading is measured from the start, so error never adds up,

@@ -14,7 +14,6 @@ mod store;
 mod task;
 
 pub use clock::Clock;
-pub use kwatt_telemetry::calendar::timestamp;
 pub use kwatt_workload::{Engine, JobTally, RunOptions};
 pub use runs::{Rehearsal, RunError, RunPhase, RunRequest, RunStatus, Runs, TraceSource};
 pub use site::{

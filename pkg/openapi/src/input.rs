@@ -82,3 +82,12 @@ impl<T: JsonSchema> Input for Unread<T> {
         operation.takes(Content::json::<T>());
     }
 }
+
+/// Why a route with this `limit` has not got its body. The `remedy` is for one that is too large.
+pub fn why_unread(rejection: &BytesRejection, limit: usize, remedy: Option<&str>) -> String {
+    if rejection.status() != StatusCode::PAYLOAD_TOO_LARGE {
+        return "the body is cut short".into();
+    }
+    let remedy = remedy.map(|remedy| format!("; {remedy}")).unwrap_or_default();
+    format!("the body is over {} MiB{remedy}", limit >> 20)
+}

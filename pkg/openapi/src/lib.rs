@@ -25,7 +25,7 @@ mod tests;
 
 pub use document::About;
 pub use endpoint::{Endpoint, Signature, any, delete, get, post, put};
-pub use input::{Input, Parameters, Unread};
+pub use input::{Input, Parameters, Unread, why_unread};
 pub use operation::{Content, Operation};
 pub use output::{Created, Either, Failure, Json, Output};
 pub use table::Table;

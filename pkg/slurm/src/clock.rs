@@ -3,9 +3,9 @@
 use std::iter;
 use std::ops::Range;
 
-use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 use kwatt_formats::InputError;
+use kwatt_formats::epoch::{time_of, timestamp};
 use kwatt_formats::table::{DayOrder, Readings};
 use kwatt_model::{BadValue, Span, Time};
 
@@ -75,23 +75,15 @@ pub(crate) fn local(
     Ok(row.get(column, |text| Local::parse(text, zone, || row.day_order()))?.flatten())
 }
 
-pub(crate) fn time_of(timestamp: Timestamp) -> Time {
-    Time::at(Span::from_micros(timestamp.as_microsecond()))
-}
-
-pub(crate) fn timestamp_of(time: Time) -> Timestamp {
-    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX)
-}
-
 /// A time as the dump would print it.
 pub(crate) fn written(time: Time, zone: &TimeZone) -> String {
-    zone.to_datetime(timestamp_of(time)).to_string()
+    zone.to_datetime(timestamp(time)).to_string()
 }
 
 /// How far `zone` is ahead of UTC, from each time on.
 pub(crate) fn offsets(zone: &TimeZone, times: Range<Time>) -> Vec<(Time, Span)> {
     let span = |offset: Offset| Span::from_secs(offset.seconds().into());
-    let start = timestamp_of(times.start);
+    let start = timestamp(times.start);
     let changes = zone.following(start).map(|to| (time_of(to.timestamp()), span(to.offset())));
     let changes = changes.take_while(|&(time, _)| time < times.end + OVERRUN);
     iter::once((Time::ZERO, span(zone.to_offset(start)))).chain(changes).collect()

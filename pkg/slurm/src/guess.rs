@@ -32,7 +32,8 @@ pub(crate) fn hosts(
         return Err(InputError::new(source, problem));
     }
     if !(1..=MOST_HOSTS).contains(&least) {
-        return Err(InputError::field(source, "--nodes", &least.to_string(), "from 1 to 250000"));
+        let expected = format!("from 1 to {MOST_HOSTS}");
+        return Err(InputError::field(source, "--nodes", &least.to_string(), &expected));
     }
     if count.is_none() {
         let nodes = counted(least as u64, "node");
@@ -90,7 +91,7 @@ impl Seen {
                 seen.unnamed_gpus = gpus.max(seen.unnamed_gpus);
             }
             if seen.named.len() > MOST_HOSTS {
-                return Err(InputError::new(source, "names over 250000 nodes"));
+                return Err(InputError::new(source, format!("names over {MOST_HOSTS} nodes")));
             }
         }
         Ok(seen)

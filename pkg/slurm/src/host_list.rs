@@ -13,6 +13,7 @@ const MALFORMED: BadValue = BadValue { expected: "a host list such as node[01-04
 const TOO_MANY: BadValue = BadValue { expected: "a host list of at most 250000 names" };
 const TOO_LONG: BadValue =
     BadValue { expected: "names of at most 253 bytes, with at most 8 pairs of brackets" };
+const _: () = assert!(MOST_HOSTS == 250_000 && LONGEST_NODE_NAME == 253, "mend the messages above");
 
 /// How many names a list has. This also checks it, without spelling out any name.
 pub(crate) fn count(list: &str) -> Result<usize, BadValue> {

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
-use kwatt_model::{Span, Text, Time};
+use kwatt_formats::epoch::{time_of, timestamp};
+use kwatt_model::{Text, Time};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serializer, de};
 
@@ -29,16 +29,6 @@ pub fn serialize<S: Serializer>(time: &Time, out: S) -> Result<S::Ok, S::Error> 
 /// Reads one.
 pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
     Text::deserialize(input)?.parse().map(time_of).map_err(de::Error::custom)
-}
-
-/// The [`Time`] of a date, counted from the Unix epoch.
-pub fn time_of(date: Timestamp) -> Time {
-    Time::at(Span::from_micros(date.as_microsecond()))
-}
-
-/// The date of such a [`Time`], or the last that there is. A fast clock gets there within a month.
-pub fn timestamp(time: Time) -> Timestamp {
-    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX)
 }
 
 #[cfg(test)]

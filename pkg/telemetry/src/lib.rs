@@ -20,7 +20,6 @@ mod snapshot;
 mod testing;
 mod trouble;
 
-pub use calendar::time_of;
 pub use component::{Clocks, Component, ComponentKind, Governor, Hertz, PeerTraffic};
 pub use event::{Device, Event, EventKind, Excerpt, Fault, Write};
 pub use exporters::Exporters;

@@ -22,10 +22,11 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use jiff::Timestamp;
+use kwatt_formats::epoch::time_of;
 use prometheus_client::registry::Registry;
 
 use crate::otlp::{LogsData, Resource, Scope};
-use crate::{Event, Settings, Snapshot, hardware, time_of};
+use crate::{Event, Settings, Snapshot, hardware};
 use counters::Counters;
 pub(crate) use endpoint::Endpoint;
 use outlet::Outlet;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
-use jiff::Timestamp;
 use kwatt_engine::{Budget, BudgetMode, Grid, RunError, Settings, Shift};
+use kwatt_formats::epoch::timestamp;
 use kwatt_formats::series::Timetable;
 use kwatt_model::{Series, Span, Time, Watts};
 use kwatt_physics::Host;
@@ -180,5 +180,5 @@ impl Input {
 }
 
 fn date(time: Time) -> String {
-    Timestamp::from_microsecond(time.offset().as_micros()).unwrap_or(Timestamp::MAX).to_string()
+    timestamp(time).to_string()
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use kwatt_live::{SiteReport, timestamp};
+use kwatt_formats::epoch::timestamp;
+use kwatt_live::SiteReport;
 use kwatt_telemetry::calendar::Date;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -1,6 +1,7 @@
 //! The pods of the present or last run.
 
-use kwatt_live::{RunReport, timestamp};
+use kwatt_formats::epoch::timestamp;
+use kwatt_live::RunReport;
 use kwatt_model::Span;
 use kwatt_telemetry::calendar::Date;
 use kwatt_workload::{Completion, PodState};

@@ -1,11 +1,11 @@
 //! The power of a node that is not emulated, as an OTLP/JSON metrics export.
 
 use jiff::Timestamp;
+use kwatt_formats::epoch::time_of;
 use kwatt_live::NodeReport;
 use kwatt_model::Watts;
 use kwatt_telemetry::hardware::instruments::{HOST_POWER, POWER};
 use kwatt_telemetry::otlp::{Document, Metric, MetricsData, Period, Resource, Scope};
-use kwatt_telemetry::time_of;
 
 pub(crate) fn export(node: &NodeReport, simulator: &Resource, now: Timestamp) -> Document {
     let (power, gpus) = (node.snapshot.average_power, &node.snapshot.gpus);

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use kwatt_engine::NodeSnapshot;
-use kwatt_live::{NodeReport, timestamp};
+use kwatt_formats::epoch::timestamp;
+use kwatt_live::NodeReport;
 use kwatt_model::Behaviour;
 use kwatt_physics::CpuPace;
 use kwatt_telemetry::calendar::Date;

@@ -8,14 +8,14 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use kwatt_emulate::Emulator;
 use kwatt_live::Absent;
-use kwatt_openapi::{Content, Input, Operation};
+use kwatt_openapi::{Content, Input, Operation, why_unread};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::NodeName;
 use super::problem::{Answer, Problem};
 use crate::App;
-use crate::bodies::{LARGEST_BODY, why_unread};
+use crate::bodies::LARGEST_BODY;
 
 /// The node that the path names.
 pub(super) struct EmulatedNode {

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::response::NoContent;
 use kwatt_live::{RunError, RunOptions, RunRequest, RunStatus, Runs, TraceSource};
 use kwatt_model::keys;
-use kwatt_openapi::{Created, Json, Parameters, Unread};
+use kwatt_openapi::{Created, Json, Parameters, Unread, why_unread};
 use kwatt_telemetry::calendar::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::Shared;
 use super::problem::{Answer, Problem};
 use crate::App;
-use crate::bodies::{LARGEST_BODY, LARGEST_UPLOAD, why_unread};
+use crate::bodies::{LARGEST_BODY, LARGEST_UPLOAD};
 
 const EXAMPLE_TRACE: &str = r#"{"type": "job", "jobId": "a", "podTemplate": {"requests": {"cpu": 1}}, "work": {"cpuUnits": 60}}"#;
 

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-use kwatt_model::{BadValue, Span};
+use kwatt_model::BadValue;
+
+use crate::epoch::time_of;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -76,8 +78,7 @@ impl Readings {
     /// Both as Unix time, the earlier first.
     #[inline]
     pub fn times(self) -> [kwatt_model::Time; 2] {
-        let time = |it: Timestamp| kwatt_model::Time::at(Span::from_micros(it.as_microsecond()));
-        [time(self.earlier), time(self.later)]
+        [time_of(self.earlier), time_of(self.later)]
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use kwatt_formats::InputError;
+use kwatt_formats::epoch::timestamp;
 use kwatt_formats::stored::check_format;
 use kwatt_model::Span;
 use kwatt_report::replace_file;
@@ -12,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::RunError;
-use crate::{Site, timestamp};
+use crate::Site;
 
 pub(super) const STATUS_FILE: &str = "status.json";
 const FORMAT: &str = "kwatt.run-status/v1";

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use kwatt_formats::epoch::time_of;
 use kwatt_live::{RunPhase, RunStatus};
 use kwatt_model::names::counted;
 use kwatt_model::{Span, Time};
@@ -41,7 +42,7 @@ pub(super) fn follow(
 ) -> Result<(Reason, RunClock)> {
     let scenario = &attempt.session.valid.scenario;
     let mut status = patiently(attempt, cluster)?;
-    let started = Span::from_micros(status.started_at.parse::<Timestamp>()?.as_microsecond());
+    let started = time_of(status.started_at.parse()?).offset();
     let real_start = real_now() - status.elapsed_seconds / speed;
     let clock = RunClock { real_start, simulated_start: started.as_secs(), speed };
     attempt.tell(format_args!(

@@ -22,7 +22,7 @@ pub(super) fn read(
     for (names, mut settings) in with_defaults(lines, "NodeName") {
         let count = names.parse(host_list::count)?;
         if nodes.len() + count > MOST_HOSTS {
-            return Err(names.error("there are more nodes than the limit of 250000"));
+            return Err(names.error(format!("there are more nodes than the limit of {MOST_HOSTS}")));
         }
         let (host, traits) = (host(names, &mut settings)?, traits(&mut settings)?);
         let features = traits.features.iter().map(|feature| size_of::<Text>() + feature.len());

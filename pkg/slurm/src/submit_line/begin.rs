@@ -2,9 +2,9 @@
 
 use jiff::civil::{self, Date};
 use jiff::tz::TimeZone;
+use kwatt_formats::epoch::{time_of, timestamp};
 use kwatt_model::{Span, Time};
 
-use crate::clock::{time_of, timestamp_of};
 use crate::value::whole;
 
 const UNITS: [(&str, i64); 5] =
@@ -21,7 +21,7 @@ pub(super) fn parse(text: &str, now: Time, zone: &TimeZone) -> Option<Time> {
         let (_, unit) = UNITS.iter().find(|(name, _)| name.starts_with(&delay[count.len()..]))?;
         return Some(now + Span::from_secs(i64::from(whole::<u32>(count)?) * unit));
     }
-    let local = zone.to_datetime(timestamp_of(now));
+    let local = zone.to_datetime(timestamp(now));
     let begin = if let Some(time) = time_of_day(&text) {
         let day = if time < local.time() { local.date().tomorrow().ok()? } else { local.date() };
         day.to_datetime(time)
