@@ -72,6 +72,12 @@ pub(crate) async fn drain(open: GracefulShutdown) {
     }
 }
 
+/// Draining at once would hang up on a client that has connected and not yet asked.
+pub(crate) async fn hear_out(open: GracefulShutdown) {
+    sleep(Phase::Headers.patience()).await;
+    drain(open).await;
+}
+
 async fn converse<S>(stream: S, router: Router, drain: Watcher)
 where
     S: AsyncRead + AsyncWrite + Unpin + 'static,
@@ -119,6 +125,7 @@ async fn stalled(mut phases: watch::Receiver<Phase>) {
 mod tests {
     use axum::routing::any;
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpStream;
     use tokio::time::Instant;
 
     use super::*;
@@ -137,6 +144,19 @@ mod tests {
         }
         client.read_to_end(&mut Vec::new()).await.unwrap();
         start.elapsed().as_secs()
+    }
+
+    #[tokio::test]
+    async fn a_client_that_connects_just_before_the_turn_is_answered_once() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let moment = || sleep(Duration::from_millis(50));
+        crate::stand_by(&listener, moment()).await;
+        moment().await;
+        client.write_all(b"GET /healthz HTTP/1.1\r\n\r\n").await.unwrap();
+        let mut answer = String::new();
+        client.read_to_string(&mut answer).await.unwrap();
+        assert!(answer.contains(" 200 ") && answer.contains("connection: close"), "{answer}");
     }
 
     #[tokio::test(start_paused = true)]

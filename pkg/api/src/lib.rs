@@ -97,6 +97,6 @@ pub async fn serve(
 /// Until `turn` completes, answers only that the process lives and is not ready.
 pub async fn stand_by<T>(listener: &TcpListener, turn: impl Future<Output = T>) -> T {
     let (turn, open) = connections::accept(listener, routes::standing_by(), turn).await;
-    tokio::spawn(connections::drain(open));
+    tokio::spawn(connections::hear_out(open));
     turn
 }

@@ -17,8 +17,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{FromRequestParts, Path, State};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::middleware::map_response;
+use axum::response::Response;
 use kwatt_live::{Absent, NodeReport};
 use kwatt_openapi::{About, Content, Input, Operation, Table};
 
@@ -53,7 +55,9 @@ pub(crate) fn standing_by() -> Router {
             "starting, or waiting for another replica to stop",
         )
     };
-    table::at_all_times().into_router().fallback(waiting)
+    // A connection that was kept would go on hearing this after the turn.
+    let last = async |answer: Response| ([(header::CONNECTION, "close")], answer);
+    table::at_all_times().into_router().fallback(waiting).layer(map_response(last))
 }
 
 fn unless_unavailable(operation: &mut Operation) -> &mut Operation {
