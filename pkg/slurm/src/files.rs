@@ -33,7 +33,8 @@ impl Kind {
     fn of(header: &Header) -> Option<Self> {
         let has = |aliases: &[&str]| header.has(aliases);
         let has_period = has(&["Start", "TimeStart"]) && has(&["End", "TimeEnd"]);
-        if has(&["submit_time", "job_submit_time", "submission_time"]) {
+        // Other simulators' traces, and results such as ours, have some of these columns too.
+        if has(&["submit_time", "job_submit_time", "submission_time", "NormShares"]) {
             return None;
         }
         if has(&["JobID", "JobIDRaw"]) {
