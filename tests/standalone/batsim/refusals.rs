@@ -64,7 +64,7 @@ fn a_broken_platform() {
     for (old, new, words) in [
         ("2Gf", "2GHz", "p.xml:7: <cluster> \"rack\": speed is \"2GHz\", expected"),
         ("9-10", "10-9", "radical is \"10-9\""),
-        ("9-10", "0-4000000000", "expected up to 1000000 numbers"),
+        ("9-10", "0-4000000000", "expected up to 250000 numbers"),
         ("9-10", "9,9", "repeats the node name \"node9\""),
         ("100:200", "100", "wattage_per_state is \"100\", expected idle:full"),
         ("2:3:4", "2:3:5", "sleep_pstates is \"2:3:5\""),

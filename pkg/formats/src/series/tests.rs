@@ -67,7 +67,11 @@ fn missing_rows_are_a_gap_only_in_an_even_series() {
 fn a_name_of_two_lines_keeps_its_unit() {
     let after_a_stray_quote = "Prices,\"May\n\"hour\",\"price (EUR/MWh)\"";
     for header in ["hour,\"price\n(EUR/MWh)\"", after_a_stray_quote] {
-        assert_eq!(steps(&format!("{header}\n0,80\n1,90\n"), Price), "0:0.08 1:0.09", "{header}");
+        assert_eq!(
+            steps(&format!("{header}\n0,80\n1,90\n"), Price),
+            "0:0.08 1:0.09 2:-",
+            "{header}"
+        );
     }
     for separator in [",", ";", "\t"] {
         let text = "\"time\n(h)\",budget\n0,500\n1,600\n".replace(',', separator);
