@@ -4,6 +4,7 @@ mod columns;
 mod quantity;
 #[cfg(test)]
 mod tests;
+mod zone;
 
 use std::path::Path;
 
@@ -176,7 +177,8 @@ impl Columns {
                 .map(Time::at)
                 .ok_or_else(|| table.bad_cell(column, "a time from 0 on, such as 3600 or 1h30m"));
         }
-        let readings = table.readings_of(columns::without_zone(text), column, &self.zone)?;
+        let (date, zone) = zone::date_and_zone(text);
+        let readings = table.readings_of(date, column, zone.as_ref().unwrap_or(&self.zone))?;
         match readings.map(Readings::times) {
             Some([earlier, later]) if earlier <= before && before < later => Ok(later),
             Some([earlier, _]) => Ok(earlier),

@@ -3,8 +3,9 @@
 use jiff::tz::TimeZone;
 
 use super::quantity::words;
-use super::{Options, listed};
-use crate::table::{Column, Table, is_date};
+use super::zone::{date_and_zone, zone_of};
+use super::{Options, Quantity, listed};
+use crate::table::{Column, Table, is_date, name_and_unit};
 use crate::text::is_same_name;
 use crate::{InputError, excerpt};
 
@@ -13,13 +14,13 @@ const TIMES: [&str; 10] =
 const EXACT_TIMES: [&str; 7] = ["t", "ts", "from", "day", "days", "offset", "elapsed"];
 const ENDS: [&str; 6] = ["end", "to", "until", "bis", "endtime", "intervalendtime"];
 const CLOCKS: [&str; 5] = ["time", "heure", "heures", "uhrzeit", "anfang"];
-/// The zones that operators name by an abbreviation, each with its summer time.
-const ZONES: [(&str, &str); 5] = [
-    ("utc", "UTC"),
-    ("gmt", "UTC"),
-    ("cet", "Europe/Brussels"),
-    ("eet", "Europe/Helsinki"),
-    ("wet", "Europe/Lisbon"),
+/// In seconds.
+const LENGTHS: [(&[&str], f64); 5] = [
+    (&["hour", "hours", "h", "hr", "hrs"], 3_600.0),
+    (&["minute", "minutes", "min", "mins"], 60.0),
+    (&["day", "days", "d"], 86_400.0),
+    (&["ms", "msec", "millis", "milliseconds"], 1e-3),
+    (&["s", "sec", "secs", "second", "seconds", "unix", "epoch", "utc"], 1.0),
 ];
 
 pub(super) struct Columns {
@@ -55,21 +56,8 @@ pub(super) fn has_time(table: &Table) -> bool {
     names.any(|(index, name)| is_time(name) && may_be_time(&table.text(table.column_at(index))))
 }
 
-/// ENTSO-E marks the hours around a change of the clocks: `02:00:00 (CEST)`.
-pub(super) fn without_zone(text: &str) -> &str {
-    text.split(" (").next().unwrap_or(text).trim()
-}
-
 fn has_word(name: &str, wanted: &[&str]) -> bool {
     words(name).iter().any(|word| wanted.contains(&&**word))
-}
-
-fn zone_of(name: &str) -> Option<&'static str> {
-    let name = words(name);
-    let is_named = |short: &str| {
-        name.iter().any(|word| word == short || short == "utc" && word.ends_with(short))
-    };
-    ZONES.into_iter().find_map(|(short, zone)| is_named(short).then_some(zone))
 }
 
 impl Columns {
@@ -84,13 +72,13 @@ impl Columns {
         let names = if has_header { table.header().names() } else { &unnamed };
         let cell = |index: usize| table.text(table.column_at(index));
         let has_date = |index: &usize| {
-            cell(*index).split(" - ").next().is_some_and(|it| is_date(without_zone(it)))
+            cell(*index).split(" - ").next().is_some_and(|it| is_date(date_and_zone(it).0))
         };
         let (dated, others): (Vec<usize>, Vec<usize>) = (0..names.len()).partition(has_date);
         let (ends, starts): (Vec<usize>, Vec<usize>) =
             dated.iter().partition(|it| has_word(&names[**it], &ENDS));
         let best = |among: Vec<usize>| {
-            among.into_iter().min_by_key(|it| zone_of(&names[*it]) != Some("UTC"))
+            among.into_iter().min_by_key(|it| zone_of(&names[*it]) != Some(TimeZone::UTC))
         };
         let numeric = || (0..names.len()).find(|index| is_time(&names[*index]));
         let time = best(starts).or_else(numeric).unwrap_or(0);
@@ -102,30 +90,34 @@ impl Columns {
             .copied()
             .find(is_clock)
             .filter(|_| has_dates && !cell(time).contains(':'));
-        let zone =
-            zone_of(&names[time]).map(TimeZone::get).transpose().map_err(|it| table.error(it))?;
+        let zone = [time].into_iter().chain(clock).find_map(|index| zone_of(&names[index]));
         let end = best(ends).filter(|end| *end != time && clock.is_none());
 
         let candidates: Vec<usize> =
             others.into_iter().filter(|it| *it != time && Some(*it) != clock).collect();
         let value = choose_value(table, names, &candidates, options, warnings)?;
         let scale = options.quantity.scale_of(options.unit.unwrap_or(&names[value]));
-        let lengths = [
-            (&["hour", "hours", "h", "hr", "hrs"][..], 3_600.0),
-            (&["minute", "minutes", "min", "mins"], 60.0),
-            (&["day", "days"], 86_400.0),
-            (&["ms", "msec", "millis", "milliseconds"], 1e-3),
-        ];
+        let seconds = LENGTHS.into_iter().find(|it| has_word(&names[time], it.0)).map(|it| it.1);
+        let unit_of = |index: usize| name_and_unit(&names[index]).1;
+        // Brackets may hold anything else too, such as `(direct)`.
+        let is_unit = options.quantity == Quantity::Power || unit_of(value).contains('/');
+        for (index, is_unknown, taken) in [
+            (time, seconds.is_none() && !has_dates, "seconds"),
+            (value, scale.is_none() && is_unit, options.quantity.plain_unit()),
+        ] {
+            if is_unknown && !unit_of(index).is_empty() {
+                let name = excerpt(&names[index]);
+                warnings
+                    .push(format!("{name} has no unit that is known, so its numbers are {taken}"));
+            }
+        }
         Ok(Self {
             time: table.column_at(time),
             clock: clock.map(|index| table.column_at(index)),
             end: end.map(|index| table.column_at(index)),
             has_dates,
             zone: zone.unwrap_or_else(|| options.zone.clone()),
-            seconds: lengths
-                .into_iter()
-                .find(|it| has_word(&names[time], it.0))
-                .map_or(1.0, |it| it.1),
+            seconds: seconds.unwrap_or(1.0),
             value: table.column_at(value),
             scale: scale.unwrap_or(1.0),
             has_unit: scale.is_some(),

@@ -10,13 +10,14 @@ const MASSES: [(&[&str], f64); 3] = [
     (&["lb", "lbs", "pound", "pounds"], 453.592_37),
     (&["t", "mt", "ton", "tons", "tonne", "tonnes"], 1e6),
 ];
-const CENTS: [&str; 8] = ["ct", "cts", "cent", "cents", "pence", "öre", "øre", "rp"];
+const CENTS: [&str; 10] =
+    ["ct", "cts", "cent", "cents", "eurocent", "eurocents", "pence", "öre", "øre", "rp"];
 /// In watts.
 const POWERS: [(&[&str], f64); 4] = [
-    (&["gw", "gigawatts"], 1e9),
-    (&["mw", "megawatts"], 1e6),
-    (&["kw", "kilowatts"], 1e3),
-    (&["w", "watts"], 1.0),
+    (&["gw", "gigawatt", "gigawatts"], 1e9),
+    (&["mw", "megawatt", "megawatts"], 1e6),
+    (&["kw", "kilowatt", "kilowatts"], 1e3),
+    (&["w", "watt", "watts"], 1.0),
 ];
 /// Far beyond any grid or site, and small enough that no sum overflows.
 const LARGEST: f64 = 4e9;
@@ -32,10 +33,20 @@ pub enum Quantity {
     Power,
 }
 
-/// The runs of letters and digits, in lower case.
+/// The runs of letters and digits, in lower case. `budgetKW` has two, and `kW` is one.
 pub(super) fn words(name: &str) -> Vec<String> {
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(str::to_lowercase).collect()
+    let mut words = Vec::new();
+    for run in name.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
+        let mut start = 0;
+        for (at, _) in run.match_indices(char::is_uppercase) {
+            if at - start > 1 && run[..at].ends_with(char::is_lowercase) {
+                words.push(run[start..at].to_lowercase());
+                start = at;
+            }
+        }
+        words.push(run[start..].to_lowercase());
+    }
+    words
 }
 
 impl Quantity {
@@ -64,14 +75,16 @@ impl Quantity {
             [("kwh", 1.0), ("mwh", 1e-3)].into_iter().find(|it| contains(it.0)).map(|it| it.1);
         match self {
             Self::Carbon => {
-                // Such as `kgCO2eq`. A lone letter is a unit only before a slash.
-                let units = words.iter().filter_map(|word| word.split("co").next());
+                // Such as `kgco2eq` or `CO2kg`. A lone letter is a unit only before a slash.
+                let units = words.iter().flat_map(|word| word.split("co"));
+                let units = units.map(|unit| unit.trim_start_matches(['2', '₂']));
                 let units: Vec<_> = units.filter(|it| it.len() > 1 || per_kwh.is_some()).collect();
                 let mass = MASSES.iter().find(|it| it.0.iter().any(|name| units.contains(name)));
                 per_kwh.or(mass.map(|_| 1.0)).map(|per| per * mass.map_or(1.0, |it| it.1))
             }
             Self::Price => {
-                let has_letter = per_kwh.is_some() && (has(&["c", "p"]) || name.contains('¢'));
+                let has_letter = per_kwh.is_some()
+                    && (has(&["c", "p"]) || name.contains('¢') || name.contains("GBp"));
                 if has_letter || has(&CENTS) {
                     Some(per_kwh.unwrap_or(1.0) * 0.01)
                 } else {
@@ -117,6 +130,15 @@ impl Quantity {
             Self::Carbon => "grams for each kWh, such as 300 or 660lb/MWh",
             Self::Price => "a price for each kWh, such as 0.25 or 80EUR/MWh",
             Self::Power => "a power of up to 4GW, such as 250kW",
+        }
+    }
+
+    /// That of a number without one.
+    pub(super) const fn plain_unit(self) -> &'static str {
+        match self {
+            Self::Carbon => "grams for each kWh",
+            Self::Price => "prices for each kWh",
+            Self::Power => "watts",
         }
     }
 

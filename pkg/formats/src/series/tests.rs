@@ -127,11 +127,56 @@ fn a_constant_may_have_a_unit() {
 
 #[test]
 fn units_are_known_in_their_usual_spellings() {
-    for name in ["tons/MWh", "mTCO2/MWh", "kilograms/kWh", "carbon_kg", "kgCO₂eq/kWh"] {
+    for name in [
+        "tons/MWh",
+        "mTCO2/MWh",
+        "kilograms/kWh",
+        "carbon_kg",
+        "kgCO₂eq/kWh",
+        "carbonKgPerKWh",
+        "CO2kg/kWh",
+    ] {
         assert_eq!(Carbon.scale_of(name), Some(1e3), "{name}");
     }
-    for name in ["cts/kWh", "öre/kWh", "price_cents", "p/kWh"] {
+    for name in [
+        "cts/kWh",
+        "öre/kWh",
+        "price_cents",
+        "p/kWh",
+        "priceCentsPerKWh",
+        "Eurocent/kWh",
+        "GBp/kWh",
+    ] {
         assert_eq!(Price.scale_of(name), Some(0.01), "{name}");
     }
     assert_eq!([Price.scale_of("p"), Carbon.scale_of("t"), Carbon.scale_of("co2")], [None; 3]);
+    assert_eq!(Price.scale_of("GBP/kWh"), Some(1.0));
+    assert_eq!(steps("timeHours,budgetKW\n0,1\n2,3\n", Power), "0:1000 2:3000");
+    assert_eq!(steps("time (d),budget (kilowatt)\n0,1\n2,3\n", Power), "0:1000 48:3000");
+}
+
+#[test]
+fn a_unit_that_is_not_known_is_named() {
+    let warnings = |header: &str, quantity| {
+        read_bytes(format!("{header}\n0,1\n").as_bytes(), quantity).unwrap().warnings.join("\n")
+    };
+    let both = warnings("time (weeks),budget (kVA)", Power);
+    assert!(both.contains("(weeks)\" has no unit") && both.ends_with("are watts"), "{both}");
+    assert!(warnings("time,co2 (g/MJ)", Carbon).ends_with("are grams for each kWh"));
+    assert_eq!(warnings("time (s),co2 (direct)", Carbon), "");
+}
+
+#[test]
+fn a_zone_counts_wherever_it_is_stated() {
+    for (names, cells) in [
+        ("Date (GMT+2)", "2024-10-27 02:00"),
+        ("time [UTC -05:00]", "2024-10-26 19:00"),
+        ("date,time (CET)", "2024-10-27,02:00"),
+        ("time", "2024-10-27 05:30 (UTC+05:30)"),
+        ("time", "2024-10-27 02:00 (CEST)"),
+        ("time (CET)", "2024-10-27 00:00 (UTC)"),
+    ] {
+        let table = read_bytes(format!("{names},co2\n{cells},5\n").as_bytes(), Carbon).unwrap();
+        assert_eq!(table.start(), Time::from_secs(AUTUMN), "{names}: {cells}");
+    }
 }

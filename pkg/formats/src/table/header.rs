@@ -64,7 +64,7 @@ pub(super) fn find(
     Ok(None)
 }
 
-/// Splits a name such as `duration (s)`.
-pub(crate) fn name_and_unit(name: &str) -> (&str, &str) {
+/// Splits a name such as `duration (s)` at its first bracket.
+pub fn name_and_unit(name: &str) -> (&str, &str) {
     name.split_once(['(', '[']).unwrap_or((name, ""))
 }
