@@ -92,11 +92,11 @@ impl Content {
             start.push('\n');
         }
 
-        let lines = start.lines().zip(start.lines().skip(1).chain([""])).zip(1..);
-        let mut top = lines.filter(|((line, _), _)| !line.trim().is_empty()).peekable();
-        let Some(&((first, _), _)) = top.peek() else { return Ok(Self::Nothing) };
-        let mut headers = top.take(MOST_TITLE_ROWS + 1).filter_map(|((line, next), number)| {
-            let header = Header::parse(line, next, number)?;
+        let lines: Vec<_> = start.lines().collect();
+        let mut top = (0..lines.len()).filter(|&at| !lines[at].trim().is_empty()).peekable();
+        let Some(first) = top.peek().map(|&at| lines[at]) else { return Ok(Self::Nothing) };
+        let mut headers = top.take(MOST_TITLE_ROWS + 1).filter_map(|at| {
+            let header = Header::parse(&lines[at..], at as u64 + 1)?;
             Some((Kind::of(&header)?, header))
         });
         Ok(match headers.next().or_else(|| headless_reservations(first)) {

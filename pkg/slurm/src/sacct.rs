@@ -68,12 +68,15 @@ impl Accounting {
             accounting: self,
             latest: None,
             step_energy: Joules::ZERO,
+            last_job: None,
             slips: 0,
+            tiny_elapsed: [0; 2],
             partial_arrays: 0,
         };
         let count = table.read(notes, |row, notes| file.add(row, notes))?;
         notes.tally.rows += count.readable + count.unreadable;
         (0..count.unreadable).for_each(|_| notes.skip("unreadable"));
+        file.check_elapsed(table)?;
         file.warn(table, notes);
 
         self.attempts.sort_by_cached_key(Attempt::key);
@@ -115,6 +118,10 @@ struct File<'a> {
     latest: Option<Latest>,
     /// Of the numbered steps of the latest job.
     step_energy: Joules,
+    /// The id of the latest job, if its row can be told from a step's without the id.
+    last_job: Option<JobId>,
+    /// For how many jobs Elapsed is not far below End less Start, and for how many it is.
+    tiny_elapsed: [u64; 2],
     /// Jobs whose End is an hour from where Start and Elapsed put it.
     slips: u64,
     partial_arrays: u64,
@@ -129,8 +136,7 @@ struct Latest {
 
 impl File<'_> {
     fn add(&mut self, row: &Row, notes: &mut Notes) -> Result<(), RowError> {
-        let id = RowId::parse(row.text(self.columns.id));
-        match id.map_err(|bad| row.bad_field(self.columns.id, bad.expected))? {
+        match self.id_of(row)? {
             RowId::Step(id, step) => {
                 self.add_step(id, step, self.columns.energy(row)?);
                 notes.skip("job step");
@@ -161,6 +167,20 @@ impl File<'_> {
         Ok(())
     }
 
+    /// A spreadsheet saves the step `101.0` as `101`.
+    fn id_of<'r>(&mut self, row: &'r Row) -> Result<RowId<'r>, InputError> {
+        let id = RowId::parse(row.text(self.columns.id));
+        let id = id.map_err(|bad| row.bad_field(self.columns.id, bad.expected))?;
+        if let RowId::Job(job) = id {
+            if self.columns.has_job_fields(row) {
+                self.last_job = Some(job);
+            } else if self.last_job == Some(job) {
+                return Ok(RowId::Step(job, "0"));
+            }
+        }
+        Ok(id)
+    }
+
     fn attempt(
         &mut self,
         id: JobId,
@@ -185,6 +205,9 @@ impl File<'_> {
             attempt.dependencies = dependencies.into();
         }
         self.slips += u64::from(attempt.times.slip() == HOUR);
+        if let Some(is_tiny) = attempt.times.is_elapsed_tiny() {
+            self.tiny_elapsed[usize::from(is_tiny)] += 1;
+        }
         Ok(attempt)
     }
 
@@ -223,6 +246,17 @@ impl File<'_> {
             }
             attempt.energy = attempt.energy.max(energy);
         }
+    }
+
+    /// One job may have been suspended for that long, but not most.
+    fn check_elapsed(&self, table: &Table) -> Result<(), InputError> {
+        let [usual, tiny] = self.tiny_elapsed;
+        if tiny <= usual.max(1) {
+            return Ok(());
+        }
+        let problem = "Elapsed is under a tenth of End less Start for most jobs, as if saved in \
+            h:mm or in days; expected h:mm:ss or seconds, or no such column";
+        Err(InputError::new(&table.source, problem))
     }
 
     fn warn(&self, table: &Table, notes: &mut Notes) {

@@ -11,12 +11,12 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 
-use kwatt_formats::InputError;
 use kwatt_formats::table::{DayOrder, Numbers, Precision, problem};
 use kwatt_formats::text::Source;
+use kwatt_formats::{InputError, excerpt};
 use kwatt_model::BadValue;
 
 use crate::allowance::Exceeded;
@@ -37,6 +37,10 @@ pub(crate) struct Table {
     numbers: Numbers,
     /// Looked for once a date needs it.
     day_order: OnceCell<Option<DayOrder>>,
+    /// Whether a date or a number could be read in two ways.
+    is_ambiguous: Cell<bool>,
+    /// Columns that were asked for, and have a unit that is not Slurm's.
+    left_out: RefCell<Vec<usize>>,
 }
 
 /// A column, if the table has it. One that it lacks is empty in every row.
@@ -72,17 +76,23 @@ impl From<InputError> for RowError {
 impl Table {
     pub(crate) fn new(source: Source, header: Header) -> Self {
         // Slurm prints no decimals in a count, so `1.200` is in doubt whatever the delimiter.
-        Self { source, header, numbers: Numbers::new(b';'), day_order: OnceCell::new() }
+        let numbers = Numbers::new(b';');
+        let (day_order, is_ambiguous, left_out) = Default::default();
+        Self { source, header, numbers, day_order, is_ambiguous, left_out }
     }
 
     /// The column with the first of these names that the header has.
     pub(crate) fn column(&self, aliases: &[&str]) -> Column {
-        Column(self.header.position(aliases))
+        let position = self.header.position(aliases);
+        if position.is_none() {
+            self.left_out.borrow_mut().extend(self.header.in_other_unit(aliases));
+        }
+        Column(position)
     }
 
     /// Checks that the header has one of these names.
     pub(crate) fn require(&self, aliases: &[&str]) -> Result<(), InputError> {
-        if self.header.has(aliases) {
+        if self.header.position(aliases).is_some() {
             return Ok(());
         }
         Err(InputError::new(&self.source, problem::no_column(aliases)).at_line(self.header.line))
@@ -95,6 +105,10 @@ impl Table {
         notes: &mut Notes,
         mut visit: impl FnMut(&Row, &mut Notes) -> Result<(), RowError>,
     ) -> Result<RowCount, InputError> {
+        for name in self.left_out.take().into_iter().map(|at| excerpt(&self.header.names[at])) {
+            let problem = format!("the column {name} is left out, expected it as Slurm prints it");
+            notes.warn(&self.source, problem);
+        }
         let mut rows = Rows::open(self)?;
         let (mut count, mut first_error) = (RowCount::default(), None);
         while count.unreadable < HOPELESS.max(count.readable) {
@@ -102,8 +116,8 @@ impl Table {
             match row.map_err(RowError::from).and_then(|row| visit(&row, notes)) {
                 Ok(()) => count.readable += 1,
                 Err(RowError::EndsFile(error)) => return Err(error),
-                // To keep only the rows whose day and month are equal would help nobody.
-                Err(RowError::Unreadable(error)) if self.day_order.get() == Some(&None) => {
+                // To keep only the rows that happen to leave no doubt would help nobody.
+                Err(RowError::Unreadable(error)) if self.is_ambiguous.get() => {
                     return Err(error);
                 }
                 Err(RowError::Unreadable(error)) => {
@@ -156,7 +170,8 @@ impl Row<'_> {
         self.get(column, |text| {
             let is_plain =
                 text.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b':' | b'-'));
-            let number = if is_plain { None } else { self.table.numbers.read(text, precision)? };
+            let number = if is_plain { Ok(None) } else { self.table.numbers.read(text, precision) };
+            let number = number.inspect_err(|_| self.table.is_ambiguous.set(true))?;
             parse(number.map(|number| number.to_string()).as_deref().unwrap_or(text))
         })
     }
@@ -168,7 +183,10 @@ impl Row<'_> {
     /// Whether the day or the month comes first, if any time in its table tells.
     pub(crate) fn day_order(&self) -> Option<DayOrder> {
         // A file that cannot be read says so to the reader that is already in it.
-        *self.table.day_order.get_or_init(|| Rows::open(self.table).ok()?.first_day_order())
+        let order =
+            *self.table.day_order.get_or_init(|| Rows::open(self.table).ok()?.first_day_order());
+        self.table.is_ambiguous.update(|was| was || order.is_none());
+        order
     }
 
     /// Undoes the doubling of quotes within quotes.

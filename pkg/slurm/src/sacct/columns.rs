@@ -136,6 +136,11 @@ impl Columns {
         })
     }
 
+    /// Whether a row has any of the fields that a step leaves empty.
+    pub(super) fn has_job_fields(&self, row: &Row) -> bool {
+        [self.user, self.partition, self.limit].iter().any(|column| !row.text(*column).is_empty())
+    }
+
     pub(super) fn energy(&self, row: &Row) -> Result<Joules, InputError> {
         let in_tres = |text| {
             let mut pairs = value::tres_pairs(text).flatten();

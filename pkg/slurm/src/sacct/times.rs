@@ -74,6 +74,12 @@ impl Times {
         }
     }
 
+    /// Whether Elapsed is under a tenth of End less Start, where that is long enough to tell.
+    pub(super) fn is_elapsed_tiny(&self) -> Option<bool> {
+        let period = self.end? - self.start?;
+        (period >= Span::from_secs(60)).then_some(self.elapsed?.as_secs() * 10.0 < period.as_secs())
+    }
+
     /// The last moment that these times are sure to have seen.
     pub(crate) fn latest(&self) -> Time {
         let so_far = self.start.map(|start| start + self.elapsed.unwrap_or_default());

@@ -35,9 +35,9 @@ enum Part<'a> {
 
 impl<'a> Rows<'a> {
     pub(super) fn open(table: &'a Table) -> Result<Self, InputError> {
-        let Header { names, layout, is_closed, line } = &table.header;
+        let Header { layout, is_closed, line, .. } = &table.header;
         let is_sacct = table.header.has(&["JobID", "JobIDRaw"]);
-        let shapes = names.iter().map(|name| Shape::of(&name.to_ascii_lowercase(), is_sacct));
+        let shapes = table.header.keys().map(|key| Shape::of(&key, is_sacct));
         let (delimiter, is_closed) = (layout.delimiter().into(), *is_closed);
         let splitter = Splitter { shapes: shapes.collect(), delimiter, is_closed };
         let mut lines = Lines::open(&table.source)?;

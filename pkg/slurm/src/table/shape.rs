@@ -37,13 +37,13 @@ pub(crate) enum Prose {
 }
 
 impl Shape {
-    /// The shape of a column of `sacct`, `sacctmgr`, `sinfo` or `sreport`, by its lower-case name.
+    /// The shape of a column of `sacct`, `sacctmgr`, `sinfo` or `sreport`, by its name's letters.
     pub(crate) fn of(column: &str, is_sacct: bool) -> Self {
         match column {
             "jobid" => Self::JobId,
             "submit" => Self::Submit,
             "eligible" | "start" | "end" => Self::Time,
-            "timestart" | "timeend" | "start_time" | "end_time" => Self::Time,
+            "timestart" | "timeend" | "starttime" | "endtime" => Self::Time,
             "elapsed" | "elapsedraw" | "timelimit" | "timelimitraw" => Self::Duration,
             "allocnodes" | "reqnodes" | "nnodes" | "alloccpus" | "reqcpus" | "ncpus" => {
                 Self::Number

@@ -7,8 +7,7 @@ const TIME: &str = "2024-01-01T00:00:00";
 
 /// The fields of each row, and the warnings.
 fn read(text: &str) -> Result<(Vec<Vec<String>>, Vec<String>), InputError> {
-    let mut lines = text.lines();
-    let header = Header::parse(lines.next().unwrap(), lines.next().unwrap_or(""), 1).unwrap();
+    let header = Header::parse(&text.lines().collect::<Vec<_>>(), 1).unwrap();
     let table = Table::new(Source::from_text("f", text), header);
     let (mut rows, mut notes) = (Vec::new(), Notes::default());
     table.read(&mut notes, |row, _| {

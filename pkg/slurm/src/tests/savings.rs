@@ -139,3 +139,50 @@ fn the_marks_in_numbers_change_nothing_or_are_named() {
     let error = Folder::of("JobID|Submit|Elapsed|NNodes\n1|@0|5|1.000", "").error();
     assert!(error.starts_with("jobs:2: NNodes is") && error.contains("thousands"), "{error}");
 }
+
+#[test]
+fn a_number_in_doubt_ends_the_file() {
+    let jobs =
+        "JobID|Submit|Elapsed|NNodes|ConsumedEnergyRaw\n1|@0|5|1|1,200,000\n2|@0|5|1|360,000";
+    assert!(Folder::of(jobs, "").error().starts_with("jobs:3: ConsumedEnergyRaw is"));
+}
+
+#[test]
+fn names_may_have_punctuation_line_breaks_and_slurms_own_units() {
+    for (old, new) in [
+        ("ConsumedEnergyRaw", "Consumed energy raw (J)"),
+        ("Timelimit", "Time_limit [hh:mm:ss]"),
+        ("Timelimit", "\"Time\nlimit\""),
+        ("JobID|JobName", "\"Job\nID\"|\"Job\nname\""),
+        ("User|Account|Parent", "\"User\n\"|Account|Parent"),
+        ("JobID", "Disks of 3.5\"\nJobID"),
+    ] {
+        assert_unchanged(&saved(|text| text.replace(old, new).into()), new);
+    }
+    for name in ["Nr.", "#", "Unnamed: 0", ""] {
+        let numbered = |text: &str| format!("{name}|{}", text.trim_end().replace('\n', "\n7|"));
+        assert_unchanged(&saved(|text| numbered(text).into()), name);
+    }
+    let in_hours = saved(|text| text.replace("Timelimit", "Timelimit (h)").into()).warnings();
+    assert!(in_hours[0].starts_with("jobs: the column \"Timelimit (h)\" is left"), "{in_hours:?}");
+}
+
+#[test]
+fn a_step_whose_id_has_lost_its_zero_is_still_a_step() {
+    let jobs = "JobID|User|Submit|Start|Elapsed|NNodes|ConsumedEnergyRaw\n\
+        1|ann|@0|@10|60|1|\n1.batch||@10|@10|60|1|5\n1.0||@12|@12|58|1|900\n";
+    let [whole, cut] = [jobs, &jobs.replace("1.0|", "1|")].map(|it| contents(&Folder::of(it, "")));
+    assert_eq!(cut, whole);
+}
+
+#[test]
+fn elapsed_times_that_have_lost_their_seconds_are_refused() {
+    let jobs = |second: &str| {
+        let text = format!(
+            "JobID|Submit|Start|End|Elapsed|NNodes\n1|@0|@0|@7200|2:00|1\n2|@0|@0|@600|{second}|1"
+        );
+        Folder::of(&text, "")
+    };
+    assert_eq!(jobs("0:10:00").open().jobs().count(), 2);
+    assert!(jobs("0:10").error().starts_with("jobs: Elapsed is under a tenth"));
+}
