@@ -84,3 +84,14 @@ fn no_output_takes_the_place_of_an_input_or_of_another_output() {
     refused("log.swf --resume saved --outfile saved", &["saved is read by"]);
     refused("log.swf --checkpoint saved --outfile saved.kwatt-rows", &["written for --outfile"]);
 }
+
+#[test]
+fn a_file_that_no_run_has_written_is_neither_replaced_nor_removed() {
+    for name in ["nodes.csv", "jobs.parquet"] {
+        let desk = Desk::new();
+        let output = desk.write(name, "mine").kwatt("run log.swf --out .");
+        assert_eq!(output.status.code(), Some(1));
+        assert_says(&text(&output.stderr), &[&format!("has {name} but no summary.json")]);
+        assert_eq!(fs::read_to_string(desk.path(name)).unwrap(), "mine");
+    }
+}

@@ -58,6 +58,7 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
     let (plan, inputs) = with_opened_files(|| Plan::new(args, &traces, variables));
     let plan = plan?;
     plan.check_outputs([&config, &list, &inputs].into_iter().flatten().chain(&traces))?;
+    plan.check_folder(variables)?;
     // These come first, so that nobody waits for a run on input that was misread.
     plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let Finished { summary, shares } = plan.execute(&interrupts)?;
