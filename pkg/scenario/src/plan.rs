@@ -8,6 +8,7 @@ use std::path::{self, Path};
 
 use kwatt_formats::InputError;
 
+use crate::file::workload::Origin;
 use crate::folder::{EFFECTIVE, END, IDENTITY, Identity, SUMMARY, write, write_json};
 use crate::{Folder, Git, Valid, Variant};
 use load::Load;
@@ -45,7 +46,7 @@ impl Plan {
 pub fn plan(valid: &Valid, out: &Path, git: &Git) -> Result<Plan, InputError> {
     let scenario = &valid.scenario;
     refuse_results(out)?;
-    refuse_other_traces(out, &scenario.variants)?;
+    refuse_other_traces(out, valid)?;
     let effective = serde_saphyr::to_string(&scenario.effective());
     write(&out.join(EFFECTIVE), effective.map_err(|error| InputError::new(EFFECTIVE, error))?)?;
     let whole = out.canonicalize().or_else(|_| path::absolute(out)).unwrap_or_default();
@@ -79,11 +80,20 @@ fn refuse_results(out: &Path) -> Result<(), InputError> {
     })
 }
 
-/// A trace that no plan has written is the user's, and may be the one that the scenario names.
-fn refuse_other_traces(out: &Path, variants: &[Variant]) -> Result<(), InputError> {
-    let folders = variants.iter().map(|variant| Folder::of(out, variant));
-    let unplanned = folders.filter(|folder| !folder.0.join(IDENTITY).exists());
-    let found = unplanned.map(|folder| folder.trace()).find(|trace| trace.exists());
+/// A trace is the user's if no plan has written it, or if the scenario names it.
+fn refuse_other_traces(out: &Path, valid: &Valid) -> Result<(), InputError> {
+    let named = match &valid.scenario.workload.origin {
+        Some(Origin::Trace(file)) => {
+            valid.paths.locate(&file.text).and_then(|it| it.canonicalize().ok())
+        }
+        _ => None,
+    };
+    let is_users = |folder: &Folder| {
+        let Ok(trace) = folder.trace().canonicalize() else { return false };
+        !folder.0.join(IDENTITY).exists() || Some(trace) == named
+    };
+    let mut folders = valid.scenario.variants.iter().map(|variant| Folder::of(out, variant));
+    let found = folders.find(is_users).map(|folder| folder.trace());
     found.map_or(Ok(()), |trace| {
         Err(InputError::new(trace.display(), "would be replaced; choose another folder"))
     })

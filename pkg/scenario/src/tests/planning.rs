@@ -183,4 +183,8 @@ fn a_plan_replaces_its_own_trace_and_no_other() {
     lab.write("out/trace.jsonl", "stale");
     lab.plan();
     assert_eq!(records(&lab).len(), 6);
+
+    let next = Lab::new(&format!("workload: {{trace: {:?}}}\n", lab.path("out/trace.jsonl")));
+    let refusal = plan(&next.validate().unwrap(), &lab.path("out"), &Git::default()).unwrap_err();
+    assert!(refusal.to_string().contains("trace.jsonl: would be replaced"), "{refusal}");
 }
