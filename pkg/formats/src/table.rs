@@ -19,17 +19,19 @@ use std::path::Path;
 use jiff::tz::TimeZone;
 use kwatt_model::BadValue;
 
-use crate::text::{Lines, Source, is_same_name};
-use crate::{InputError, excerpt};
+use crate::InputError;
+use crate::text::{Lines, Source};
 use date::WrittenDate;
 pub(crate) use date::offset;
 pub use date::{DayOrder, Readings, is_date};
+pub(crate) use header::name_and_suffix;
 pub use header::{Header, name_and_unit};
 pub use measure::{Amount, Measure, Measured};
 pub use number::{Numbers, Precision};
 use record::Record;
 
 pub(crate) const SECONDS: [&str; 5] = ["", "s", "sec", "secs", "seconds"];
+pub(crate) const WATTS: [&str; 3] = ["", "W", "watts"];
 
 /// A column that a table is known to have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -111,30 +113,42 @@ impl Table {
 
     /// The column with the first of these names that the header has.
     pub fn column(&self, aliases: &[&str]) -> Result<Option<Column>, InputError> {
+        self.column_in(&SECONDS, aliases)
+    }
+
+    /// The same, for one whose name may state one of these `units`.
+    pub(crate) fn column_in(
+        &self,
+        units: &[&str],
+        aliases: &[&str],
+    ) -> Result<Option<Column>, InputError> {
+        let names = self.header.names();
+        let found = match self.position(aliases)? {
+            Some(index) => Some((index, name_and_unit(&names[index]).1)),
+            None => self.header.suffixed(aliases).map(|it| (it, name_and_suffix(&names[it]).1)),
+        };
+        let Some((index, unit)) = found else { return Ok(None) };
+        problem::check_unit(&names[index], unit, units).map_err(|problem| self.error(problem))?;
+        Ok(Some(Column(index)))
+    }
+
+    fn position(&self, aliases: &[&str]) -> Result<Option<usize>, InputError> {
         for alias in aliases {
             let mut positions: Vec<_> = self.header.positions(alias).collect();
             // The exact spelling wins over looser ones.
             if positions.iter().any(|&index| self.header.names()[index] == *alias) {
                 positions.retain(|&index| self.header.names()[index] == *alias);
             }
-            let index = match positions[..] {
-                [] => continue,
-                [index] => index,
+            match positions[..] {
+                [] => {}
+                [index] => return Ok(Some(index)),
                 _ => return Err(self.error(format_args!("two columns are named {alias}"))),
-            };
-            let (_, unit) = name_and_unit(&self.header.names()[index]);
-            if !SECONDS.iter().any(|seconds| is_same_name(unit, seconds)) {
-                let name = excerpt(&self.header.names()[index]);
-                return Err(
-                    self.error(format_args!("the unit of {name} is unknown, expected none or (s)"))
-                );
             }
-            return Ok(Some(Column(index)));
         }
         Ok(None)
     }
 
-    /// The same, for a column that must be there.
+    /// [`Table::column`], for one that must be there.
     pub fn required_column(&self, aliases: &[&str]) -> Result<Column, InputError> {
         self.column(aliases)?.ok_or_else(|| self.error(problem::no_column(aliases)))
     }

@@ -2,13 +2,12 @@
 
 use super::Quantity;
 use crate::excerpt;
-use crate::table::{SECONDS, name_and_unit};
+use crate::table::{SECONDS, WATTS, name_and_suffix, problem};
 use crate::text::is_same_name;
 
 const ID: &[&str] = &["job_array_id", "job_id", "jid", "id"];
 const POWER: &[&str] = &["predicted_power", "node_power", "power", "watts"];
 const RUN_TIME: &[&str] = &["predicted_runtime", "runtime", "duration", "seconds"];
-const WATTS: [&str; 3] = ["", "W", "watts"];
 
 /// The positions of the id and of `quantity` among `names`. An index without a name has an empty
 /// one.
@@ -41,10 +40,7 @@ pub(super) fn choose(names: &[&str], quantity: Quantity) -> Result<[usize; 2], S
     let mut rest = unknown.into_iter().filter(|&index| index != id);
     let only_other = rest.next().filter(|_| rest.next().is_none() && !has_quantity);
     let value = find(wanted).or(only_other).ok_or_else(|| refuse("the prediction", wanted))?;
-    if !units.iter().any(|unit| is_same_name(name_and_unit(names[value]).1, unit)) {
-        let (name, unit) = (excerpt(names[value]), units[1]);
-        return Err(format!("the unit of {name} is unknown, expected none or ({unit})"));
-    }
+    problem::check_unit(names[value], name_and_suffix(names[value]).1, units)?;
     Ok([id, value])
 }
 
@@ -54,5 +50,5 @@ pub(super) fn has_id(names: &[String]) -> bool {
 }
 
 fn is_among(aliases: &[&str], name: &str) -> bool {
-    aliases.iter().any(|alias| is_same_name(name_and_unit(name).0, alias))
+    aliases.iter().any(|alias| is_same_name(name_and_suffix(name).0, alias))
 }

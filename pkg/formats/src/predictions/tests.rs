@@ -95,6 +95,13 @@ fn jobs_get_their_own_prediction_or_that_of_their_array() {
 }
 
 #[test]
+fn a_unit_after_a_name_is_honoured_or_refused() {
+    assert_eq!(watts("job_id,power_w\n1,5\n").unwrap(), watts("job_id,power\n1,5\n").unwrap());
+    assert!(watts("job_id,power_kw\n1,5\n").unwrap_err().contains("the unit of \"power_kw\""));
+    assert!(watts("job_id,runtime_min\n1,5\n").unwrap_err().contains("clearly the prediction"));
+}
+
+#[test]
 fn bad_files_are_explained() {
     let cases: [(&[u8], &str); 14] = [
         (b"", "is not a file of predictions"),

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::quantity::words;
-use super::zone::{date_and_zone, zone_of};
+use super::zone::{date_and_zone, unknown_zone, zone_of};
 use super::{Options, Quantity, listed};
 use crate::table::{Column, Table, is_date, name_and_unit};
 use crate::text::is_same_name;
@@ -15,12 +15,13 @@ const EXACT_TIMES: [&str; 7] = ["t", "ts", "from", "day", "days", "offset", "ela
 const ENDS: [&str; 6] = ["end", "to", "until", "bis", "endtime", "intervalendtime"];
 const CLOCKS: [&str; 5] = ["time", "heure", "heures", "uhrzeit", "anfang"];
 /// In seconds.
-const LENGTHS: [(&[&str], f64); 5] = [
+const LENGTHS: [(&[&str], f64); 6] = [
     (&["hour", "hours", "h", "hr", "hrs"], 3_600.0),
     (&["minute", "minutes", "min", "mins"], 60.0),
-    (&["day", "days", "d"], 86_400.0),
     (&["ms", "msec", "millis", "milliseconds"], 1e-3),
-    (&["s", "sec", "secs", "second", "seconds", "unix", "epoch", "utc"], 1.0),
+    (&["s", "sec", "secs", "second", "seconds"], 1.0),
+    (&["day", "days", "d"], 86_400.0),
+    (&["unix", "epoch", "utc"], 1.0),
 ];
 
 pub(super) struct Columns {
@@ -98,18 +99,17 @@ impl Columns {
         let value = choose_value(table, names, &candidates, options, warnings)?;
         let scale = options.quantity.scale_of(options.unit.unwrap_or(&names[value]));
         let seconds = LENGTHS.into_iter().find(|it| has_word(&names[time], it.0)).map(|it| it.1);
-        let unit_of = |index: usize| name_and_unit(&names[index]).1;
+        if seconds.is_none() && cell(time).parse::<f64>().is_ok() {
+            warnings.extend(unknown_unit(&names[time], "seconds"));
+        }
         // Brackets may hold anything else too, such as `(direct)`.
-        let is_unit = options.quantity == Quantity::Power || unit_of(value).contains('/');
-        for (index, is_unknown, taken) in [
-            (time, seconds.is_none() && !has_dates, "seconds"),
-            (value, scale.is_none() && is_unit, options.quantity.plain_unit()),
-        ] {
-            if is_unknown && !unit_of(index).is_empty() {
-                let name = excerpt(&names[index]);
-                warnings
-                    .push(format!("{name} has no unit that is known, so its numbers are {taken}"));
-            }
+        if scale.is_none() && (options.quantity == Quantity::Power || names[value].contains('/')) {
+            warnings.extend(unknown_unit(&names[value], options.quantity.plain_unit()));
+        }
+        if has_dates && zone.is_none() && *options.zone == TimeZone::UTC {
+            let places = [time].into_iter().chain(clock);
+            let mut stated = places.flat_map(|index| [names[index].clone(), cell(index).into()]);
+            warnings.extend(stated.find_map(|text| unknown_zone(&text)));
         }
         Ok(Self {
             time: table.column_at(time),
@@ -123,6 +123,12 @@ impl Columns {
             has_unit: scale.is_some(),
         })
     }
+}
+
+fn unknown_unit(name: &str, taken: &str) -> Option<String> {
+    let problem =
+        || format!("{} has no unit that is known, so its numbers are {taken}", excerpt(name));
+    (!name_and_unit(name).1.is_empty()).then(problem)
 }
 
 fn choose_value(

@@ -3,6 +3,7 @@
 use kwatt_model::{BadValue, Watts};
 
 use super::Row;
+use crate::table::name_and_unit;
 
 /// In grams.
 const MASSES: [(&[&str], f64); 3] = [
@@ -19,6 +20,7 @@ const POWERS: [(&[&str], f64); 4] = [
     (&["kw", "kilowatt", "kilowatts"], 1e3),
     (&["w", "watt", "watts"], 1.0),
 ];
+const PREFIXES: [&str; 4] = ["milli", "kilo", "mega", "giga"];
 /// Far beyond any grid or site, and small enough that no sum overflows.
 const LARGEST: f64 = 4e9;
 
@@ -39,8 +41,10 @@ pub(super) fn words(name: &str) -> Vec<String> {
     for run in name.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
         let mut start = 0;
         for (at, _) in run.match_indices(char::is_uppercase) {
-            if at - start > 1 && run[..at].ends_with(char::is_lowercase) {
-                words.push(run[start..at].to_lowercase());
+            let word = &run[start..at];
+            let is_prefix = PREFIXES.iter().any(|prefix| word.eq_ignore_ascii_case(prefix));
+            if word.len() > 1 && word.ends_with(char::is_lowercase) && !is_prefix {
+                words.push(word.to_lowercase());
                 start = at;
             }
         }
@@ -68,6 +72,13 @@ impl Quantity {
 
     /// What a value of 1 stands for in the unit that `name` has, if it has one.
     pub fn scale_of(self, name: &str) -> Option<f64> {
+        // A whole unit in brackets leaves nothing to the rest, such as `Zone C`.
+        let (_, unit) = name_and_unit(name);
+        let is_whole = self == Self::Power || unit.find('/').is_some_and(|slash| slash > 0);
+        self.scale_in(unit).filter(|_| is_whole).or_else(|| self.scale_in(name))
+    }
+
+    fn scale_in(self, name: &str) -> Option<f64> {
         let words = words(name);
         let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&&**word));
         let contains = |wanted: &str| words.iter().any(|word| word.contains(wanted));
@@ -83,8 +94,13 @@ impl Quantity {
                 per_kwh.or(mass.map(|_| 1.0)).map(|per| per * mass.map_or(1.0, |it| it.1))
             }
             Self::Price => {
+                let is_letter = |pair: &[String]| {
+                    matches!([&*pair[0], &*pair[1]], ["c" | "p", "per" | "kwh" | "mwh"])
+                };
                 let has_letter = per_kwh.is_some()
-                    && (has(&["c", "p"]) || name.contains('¢') || name.contains("GBp"));
+                    && (words.windows(2).any(is_letter)
+                        || name.contains('¢')
+                        || name.contains("GBp"));
                 if has_letter || has(&CENTS) {
                     Some(per_kwh.unwrap_or(1.0) * 0.01)
                 } else {

@@ -150,7 +150,11 @@ fn units_are_known_in_their_usual_spellings() {
         assert_eq!(Price.scale_of(name), Some(0.01), "{name}");
     }
     assert_eq!([Price.scale_of("p"), Carbon.scale_of("t"), Carbon.scale_of("co2")], [None; 3]);
-    assert_eq!(Price.scale_of("GBP/kWh"), Some(1.0));
+    for name in ["GBP/MWh", "MidC_price_usd_mwh", "Zone C ($/MWh)", "Price CT ($/MWh)"] {
+        assert_eq!(Price.scale_of(name), Some(1e-3), "{name}");
+    }
+    assert_eq!(Carbon.scale_of("carbonT (g/kWh)"), Some(1.0));
+    assert_eq!(steps("secondsOfDay,KiloWatts\n0,1\n3600,3\n", Power), "0:1000 1:3000");
     assert_eq!(steps("timeHours,budgetKW\n0,1\n2,3\n", Power), "0:1000 2:3000");
     assert_eq!(steps("time (d),budget (kilowatt)\n0,1\n2,3\n", Power), "0:1000 48:3000");
 }
@@ -164,6 +168,8 @@ fn a_unit_that_is_not_known_is_named() {
     assert!(both.contains("(weeks)\" has no unit") && both.ends_with("are watts"), "{both}");
     assert!(warnings("time,co2 (g/MJ)", Carbon).ends_with("are grams for each kWh"));
     assert_eq!(warnings("time (s),co2 (direct)", Carbon), "");
+    let eastern = read_bytes(b"time,co2\n2024-10-27 00:00 (EST),5\n", Carbon).unwrap();
+    assert!(eastern.warnings[0].contains("the zone \"EST\" is not known"));
 }
 
 #[test]
@@ -174,6 +180,9 @@ fn a_zone_counts_wherever_it_is_stated() {
         ("date,time (CET)", "2024-10-27,02:00"),
         ("time", "2024-10-27 05:30 (UTC+05:30)"),
         ("time", "2024-10-27 02:00 (CEST)"),
+        ("time", "2024-10-27 02:00 (+02:00)"),
+        ("time (Asia/Tokyo)", "2024-10-27 09:00"),
+        ("time UTC+2 start", "2024-10-27 02:00"),
         ("time (CET)", "2024-10-27 00:00 (UTC)"),
     ] {
         let table = read_bytes(format!("{names},co2\n{cells},5\n").as_bytes(), Carbon).unwrap();

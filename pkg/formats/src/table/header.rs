@@ -9,6 +9,10 @@ use crate::text::{Lines, is_same_name};
 
 /// A comma also occurs in names and numbers, so of two that fit as well, the later one counts.
 const SEPARATORS: [u8; 4] = *b",|;\t";
+const SUFFIXES: [&str; 14] = [
+    "s", "sec", "secs", "seconds", "ms", "min", "mins", "minutes", "h", "hours", "w", "watts",
+    "kw", "mw",
+];
 
 /// The names of a table's columns.
 pub struct Header(Vec<String>);
@@ -28,6 +32,12 @@ impl Header {
         let mut names: Vec<_> = row.cells().map(|name| name.replace('\n', " ")).collect();
         while names.pop_if(|name| name.is_empty()).is_some() {}
         Self(names)
+    }
+
+    /// The first column that has one of these names before a unit, as in `duration_s`.
+    pub(super) fn suffixed(&self, aliases: &[&str]) -> Option<usize> {
+        let place = |alias| self.0.iter().position(|it| is_same_name(name_and_suffix(it).0, alias));
+        aliases.iter().copied().find_map(place)
     }
 
     pub(super) fn positions(&self, name: &str) -> impl Iterator<Item = usize> {
@@ -62,6 +72,12 @@ pub(super) fn find(
         open.retain(|row| row.size() <= LONGEST_HEADER);
     }
     Ok(None)
+}
+
+/// Splits a name such as `duration_s` or `duration (s)`.
+pub(crate) fn name_and_suffix(name: &str) -> (&str, &str) {
+    let is_unit = |(_, end): &(&str, &str)| SUFFIXES.iter().any(|it| end.eq_ignore_ascii_case(it));
+    name.rsplit_once(['_', ' ']).filter(is_unit).unwrap_or_else(|| name_and_unit(name))
 }
 
 /// Splits a name such as `duration (s)` at its first bracket.

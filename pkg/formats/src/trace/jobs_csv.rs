@@ -8,7 +8,7 @@ use super::clock::{Clock, following};
 use super::feed::{Parsed, Parser};
 use super::ids::{self, SeenIds};
 use crate::InputError;
-use crate::table::{Column, Header, Precision, Table};
+use crate::table::{Column, Header, Precision, Table, WATTS};
 use crate::text::{Lines, Source};
 
 const ID: &[&str] = &["job_id"];
@@ -130,7 +130,7 @@ impl Parser for JobsCsv {
                 _ => return Err(table.error("expected both begin_time and end_time, or neither")),
             },
             queue: table.column(QUEUE)?,
-            power: table.column(POWER)?,
+            power: table.column_in(&WATTS, POWER)?,
         };
         if columns.run_time.is_none() && columns.history.is_none() {
             table.required_column(LIMIT)?;

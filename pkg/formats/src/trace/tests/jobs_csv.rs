@@ -127,6 +127,14 @@ fn a_replay_keeps_what_was_recorded() {
 }
 
 #[test]
+fn a_unit_after_a_name_is_honoured_or_refused() {
+    let table = |names| format!("submit_time,num_nodes,time_limit,{names}\n0,1,7200,60,500");
+    assert_eq!(jobs(table("duration_s,avgpcon (W)")), jobs(table("duration,avgpcon")));
+    assert_refused(&table("duration_min,avgpcon"), "1: the unit of \"duration_min\" is unknown");
+    assert_refused(&table("duration,avgpcon (s)"), "1: the unit of \"avgpcon (s)\" is unknown");
+}
+
+#[test]
 fn mean_power_is_a_recorded_draw() {
     let table = |rows| format!("submit_time,num_nodes,time_limit,avgpcon\n{rows}");
     let draws: Vec<_> =
