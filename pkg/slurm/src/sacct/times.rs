@@ -77,7 +77,7 @@ impl Times {
     /// Whether Elapsed is under a tenth of End less Start, where that is long enough to tell.
     pub(super) fn is_elapsed_tiny(&self) -> Option<bool> {
         let period = self.end? - self.start?;
-        (period >= Span::from_secs(60)).then_some(self.elapsed?.as_secs() * 10.0 < period.as_secs())
+        (period >= Span::from_secs(10)).then_some(self.elapsed?.as_secs() * 10.0 < period.as_secs())
     }
 
     /// The last moment that these times are sure to have seen.

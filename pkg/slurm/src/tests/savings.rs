@@ -184,5 +184,7 @@ fn elapsed_times_that_have_lost_their_seconds_are_refused() {
         Folder::of(&text, "")
     };
     assert_eq!(jobs("0:10:00").open().jobs().count(), 2);
+    let among_brief_jobs = jobs("0:10|1\n3|@0|@0|@30|0:30|1\n4|@0|@0|@30|0:30");
+    assert_eq!(among_brief_jobs.open().jobs().count(), 4);
     assert!(jobs("0:10").error().starts_with("jobs: Elapsed is under a tenth"));
 }
