@@ -86,12 +86,28 @@ fn no_output_takes_the_place_of_an_input_or_of_another_output() {
 }
 
 #[test]
-fn a_file_that_no_run_has_written_is_neither_replaced_nor_removed() {
-    for name in ["nodes.csv", "jobs.parquet"] {
-        let desk = Desk::new();
-        let output = desk.write(name, "mine").kwatt("run log.swf --out .");
+fn a_file_that_kwatt_has_not_written_is_neither_replaced_nor_removed() {
+    let desk = Desk::new();
+    assert!(desk.kwatt("run log.swf --out done").status.success());
+    fs::create_dir_all(desk.path("mine/budget-22kW")).unwrap();
+    for (command, name) in [
+        ("run log.swf", "nodes.csv"),
+        ("run log.swf", "jobs.parquet"),
+        ("run log.swf", "summary.json"),
+        ("compare done", "comparison.csv"),
+        ("compare done", "report.html"),
+        ("demo", "report.html"),
+        ("demo", "budget-22kW/shares.csv"),
+    ] {
+        let path = format!("mine/{name}");
+        let output = desk.write(&path, "mine").kwatt(&format!("{command} --out mine"));
         assert_eq!(output.status.code(), Some(1));
-        assert_says(&text(&output.stderr), &[&format!("has {name} but no summary.json")]);
-        assert_eq!(fs::read_to_string(desk.path(name)).unwrap(), "mine");
+        assert_says(&text(&output.stderr), &[&format!("{path}: is not part of earlier results")]);
+        assert_eq!(fs::read_to_string(desk.path(&path)).unwrap(), "mine");
+        fs::remove_file(desk.path(&path)).unwrap();
+    }
+    assert!(!desk.path("mine/first-fit").exists());
+    for _ in 0..2 {
+        assert!(desk.kwatt("compare done --out mine").status.success());
     }
 }

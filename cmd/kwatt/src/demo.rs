@@ -12,7 +12,7 @@ use kwatt_formats::Variables;
 use kwatt_hardware::Resolver;
 use kwatt_model::{Series, Span};
 use kwatt_physics::Facility;
-use kwatt_report::{Input, RunSettings};
+use kwatt_report::{Input, RunSettings, check_result_folder};
 use kwatt_sched::{Backfill, Priority, Rules};
 use kwatt_study::Comparison;
 
@@ -36,8 +36,11 @@ pub(crate) fn demo(args: &DemoArgs) -> Result<()> {
     let hosts: Vec<_> = run::numbered(&cluster, cluster.members.len()).cloned().collect();
     let jobs = workload::one_day();
 
+    let policies = policies(cluster.facility);
+    Comparison::check_folder(&args.out)?;
+    policies.iter().try_for_each(|(name, _)| check_result_folder(&args.out.join(name)))?;
     let mut runs = Comparison::default();
-    for (name, settings) in policies(cluster.facility) {
+    for (name, settings) in policies {
         let folder = args.out.join(name);
         let mut watchers = Watchers::usual(&hosts, settings.start, &folder)?;
         let world =

@@ -36,7 +36,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use kwatt_formats::Variables;
 use kwatt_formats::text::with_opened_files;
-use kwatt_report::shares_table;
+use kwatt_report::{check_result_folder, shares_table};
 
 use crate::console;
 pub(crate) use args::RunArgs;
@@ -58,7 +58,10 @@ pub(crate) fn run(args: &RunArgs, variables: &Variables) -> Result<()> {
     let (plan, inputs) = with_opened_files(|| Plan::new(args, &traces, variables));
     let plan = plan?;
     plan.check_outputs([&config, &list, &inputs].into_iter().flatten().chain(&traces))?;
-    plan.check_folder(variables)?;
+    // The server leaves files in its debug folder that every start replaces.
+    if let Some(out) = args.out.as_ref().filter(|it| **it != kwatt_api::debug_folder(variables)) {
+        check_result_folder(out)?;
+    }
     // These come first, so that nobody waits for a run on input that was misread.
     plan.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let Finished { summary, shares } = plan.execute(&interrupts)?;

@@ -15,6 +15,7 @@ mod fidelity;
 mod jobs;
 mod nodes;
 mod output;
+mod ownership;
 mod parquet;
 mod print;
 mod ran;
@@ -39,6 +40,7 @@ pub use fidelity::{Agreement, Fidelity, Trimmed, Waiting};
 pub use output::{
     ReportError, names, remove_abandoned_drafts, remove_if_present, replace_file, replace_file_with,
 };
+pub use ownership::{check_replaceable, check_result_folder};
 pub use ran::Timing;
 pub use recorder::{Recorder, RecorderState};
 pub use row::push_csv_row;

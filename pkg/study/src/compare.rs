@@ -9,13 +9,14 @@ use kwatt_formats::table::{self, Precision};
 use kwatt_model::Span;
 use kwatt_page::{ComparedRun, comparison_page};
 use kwatt_report::words::printable;
-use kwatt_report::{Summary, names, remove_abandoned_drafts};
+use kwatt_report::{Summary, check_replaceable, names, remove_abandoned_drafts};
 
 use crate::differences::{differences, warning};
 use crate::sweep::PLAN;
 use crate::table::{COLUMNS, Row, Table, csv};
 use crate::{StudyError, write_file};
 
+const CHANGE: &str = "_change_pct";
 const TABLE: &str = "comparison.csv";
 
 /// Named runs, of which the first is the reference. It displays as a table.
@@ -70,12 +71,9 @@ impl Comparison {
     ///
     /// # Errors
     ///
-    /// Also if `out` belongs to a run or a sweep, whose own page would be lost.
+    /// Also if [`Comparison::check_folder`] refuses `out`.
     pub fn write(&self, out: &Path) -> Result<(), StudyError> {
-        if [names::SUMMARY, PLAN].iter().any(|name| out.join(name).exists()) {
-            let problem = "holds a run or a sweep, expected a folder of its own for the comparison";
-            return Err(InputError::new(out.display(), problem).into());
-        }
+        Self::check_folder(out)?;
         let runs: Vec<_> = (self.runs.iter())
             .map(|Run { name, summary, folder, .. }| ComparedRun { name, summary, folder })
             .collect();
@@ -88,8 +86,18 @@ impl Comparison {
             (vec![run.name.as_str()], numbers.collect())
         });
         remove_abandoned_drafts(out);
-        write_file(&out.join(TABLE), &csv(&table.axes, &["", "_change_pct"], rows))?;
+        write_file(&out.join(TABLE), &csv(&table.axes, &["", CHANGE], rows))?;
         Ok(write_file(&out.join(names::PAGE), page.as_bytes())?)
+    }
+
+    /// Refuses a folder in which a file of a run, a sweep or the user would be lost.
+    pub fn check_folder(out: &Path) -> Result<(), InputError> {
+        if [names::SUMMARY, PLAN].iter().any(|name| out.join(name).exists()) {
+            let problem = "holds a run or a sweep, expected a folder of its own for the comparison";
+            return Err(InputError::new(out.display(), problem));
+        }
+        check_replaceable(&out.join(TABLE), CHANGE)?;
+        check_replaceable(&out.join(names::PAGE), "<title>kwatt")
     }
 
     fn table(&self) -> Table<'_> {

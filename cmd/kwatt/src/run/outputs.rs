@@ -1,10 +1,9 @@
-//! Keeps the files that a run writes from taking the place of the user's, or of each other.
+//! Keeps the files that a run writes from taking the place of its inputs, or of each other.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use kwatt_formats::Variables;
 use kwatt_report::{names, schedule_path};
 
 use super::Plan;
@@ -26,23 +25,6 @@ impl Plan<'_> {
                 let place = if flag == "--out" { "folder" } else { "file" };
                 bail!("{} is {role}, expected a {place} of its own for {flag}", path.display());
             }
-        }
-        Ok(())
-    }
-
-    /// Files with the names of results are an earlier run's only beside its summary.
-    pub(super) fn check_folder(&self, variables: &Variables) -> Result<()> {
-        // The server leaves files in its debug folder that every start replaces.
-        let out = self.args.out.as_ref().filter(|out| **out != kwatt_api::debug_folder(variables));
-        let Some(out) = out.filter(|out| !out.join(names::SUMMARY).exists()) else { return Ok(()) };
-        let is_lost =
-            |name: &&str| out.join(name).metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
-        if let Some(name) = names::RESERVED.into_iter().find(is_lost) {
-            bail!(
-                "{} has {name} but no {}, so that is no earlier run's and would be lost; move it, or choose another folder for --out",
-                out.display(),
-                names::SUMMARY
-            );
         }
         Ok(())
     }
