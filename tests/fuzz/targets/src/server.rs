@@ -104,7 +104,12 @@ pub(crate) fn http(input: &[u8]) -> bool {
     if line.contains("finish") || line.contains(char::is_control) {
         return false;
     }
-    let status = SERVER.status_of(&line, parts.next().unwrap_or_default()).expect("it answers");
+    let body = parts.next().unwrap_or_default();
+    // After a malformed path, hyper takes this for a client of HTTP/2, and hangs up on it.
+    if body.starts_with(b"PRI * HTTP/2.0") {
+        return false;
+    }
+    let status = SERVER.status_of(&line, body).expect("it answers");
     assert!(status < 500, "it answers {status}");
     if status == 201 {
         assert_eq!(SERVER.status_of("POST /sim/v1/runs/current/finish", b"").ok(), Some(200));
