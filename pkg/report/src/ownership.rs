@@ -6,14 +6,14 @@ use std::path::Path;
 
 use kwatt_formats::InputError;
 
-use crate::names;
+use crate::{Summary, names};
 
 /// kwatt's files tell what they are within so many bytes.
 const START: u64 = 1_024;
 
 /// Refuses a folder for a run if it has files with the names of results, and no summary of a run.
 pub fn check_result_folder(folder: &Path) -> Result<(), InputError> {
-    if has_mark(&folder.join(names::SUMMARY), "kwatt.summary/") == Some(true) {
+    if has_mark(&folder.join(names::SUMMARY), Summary::ANY_SCHEMA) == Some(true) {
         return Ok(());
     }
     let mut files = names::RESERVED.into_iter().map(|name| folder.join(name));

@@ -31,6 +31,6 @@ pub(crate) fn read_summary(folder: &Path) -> Result<Value, InputError> {
         return Ok(summary);
     }
     let advice =
-        if schema.starts_with("kwatt.summary/") { "; use the kwatt that wrote it" } else { "" };
+        if schema.starts_with(Summary::ANY_SCHEMA) { "; use the kwatt that wrote it" } else { "" };
     Err(InputError::field(path.display(), "schema", schema, &[Summary::SCHEMA, advice].concat()))
 }

@@ -221,6 +221,8 @@ pub struct WorkDone {
 impl Summary {
     /// The name and version of this format.
     pub const SCHEMA: &'static str = "kwatt.summary/v1";
+    /// How the schema of every version starts.
+    pub(crate) const ANY_SCHEMA: &'static str = "kwatt.summary/";
 
     pub(crate) fn new(
         jobs: &Statistics,

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::quantity::words;
 use crate::excerpt;
-use crate::table::{name_and_unit, offset};
+use crate::table::{in_brackets, offset};
 
 /// The zones that operators name by an abbreviation, with that of its summer time.
 const ZONES: [([&str; 2], &str); 4] = [
@@ -21,10 +21,10 @@ pub(super) fn zone_of(name: &str) -> Option<TimeZone> {
     let after_utc = ["utc", "gmt"].iter().find_map(|utc| Some(compact.split_once(utc)?.1));
     let shift = after_utc.unwrap_or(bracketed);
     let rest = shift.trim_start_matches(|c: char| c.is_ascii_digit() || "+-:".contains(c));
-    if shift.starts_with(['+', '-']) && shift.len() - rest.len() > 1 {
+    let shift = &shift[..shift.len() - rest.len()];
+    if shift.starts_with(['+', '-']) && shift.len() > 1 {
         // `UTC+1/+2` does not say when which holds.
-        let offset = offset(&shift[..shift.len() - rest.len()]).filter(|_| !rest.starts_with('/'));
-        return offset.map(TimeZone::fixed);
+        return offset(shift).filter(|_| !rest.starts_with('/')).map(TimeZone::fixed);
     }
     if bracketed.contains('/')
         && let Ok(zone) = TimeZone::get(bracketed)
@@ -51,8 +51,4 @@ pub(super) fn unknown_zone(text: &str) -> Option<String> {
     (is_zone && zone_of(text).is_none()).then(|| {
         format!("the zone {} is not known, so dates are UTC; give --timezone", excerpt(short))
     })
-}
-
-fn in_brackets(text: &str) -> &str {
-    name_and_unit(text).1.trim_matches([')', ']', ' '])
 }

@@ -84,3 +84,8 @@ pub(crate) fn name_and_suffix(name: &str) -> (&str, &str) {
 pub fn name_and_unit(name: &str) -> (&str, &str) {
     name.split_once(['(', '[']).unwrap_or((name, ""))
 }
+
+/// The `s` of `duration (s)`.
+pub(crate) fn in_brackets(name: &str) -> &str {
+    name_and_unit(name).1.trim_matches([')', ']', ' '])
+}

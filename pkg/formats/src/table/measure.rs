@@ -1,7 +1,7 @@
 //! Columns of numbers that may state their unit: `cap (W)`, `power [kW]`, `time_ms`, or `50 %` in a
 //! cell.
 
-use super::{Column, Header, Precision, Table, name_and_unit, problem};
+use super::{Column, Header, Precision, Table, in_brackets, name_and_unit, problem};
 use crate::text::is_same_name;
 use crate::{InputError, excerpt};
 
@@ -43,11 +43,10 @@ impl Measure {
 
     /// The unit that `title` states, which may be empty, if it is that of the column `name`.
     fn unit_in<'a>(self, title: &'a str, name: &str) -> Option<&'a str> {
-        let (written, unit) = name_and_unit(title);
         let suffixed = title
             .rsplit_once(['_', ' ', '/'])
             .filter(|(front, unit)| self.scale_of(unit).is_some() && is_same_name(front, name));
-        let bracketed = is_same_name(written, name).then(|| unit.trim_matches([')', ']', ' ']));
+        let bracketed = is_same_name(name_and_unit(title).0, name).then(|| in_brackets(title));
         suffixed.map(|(_, unit)| unit).or(bracketed)
     }
 

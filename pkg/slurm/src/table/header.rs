@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use kwatt_formats::table::name_and_unit;
+use kwatt_formats::text::is_same_name;
 
 const MOST_COLUMNS: usize = 500;
 /// Of a header whose names hold line breaks.
@@ -65,7 +66,7 @@ impl Header {
 
     /// The column with the first of these names that there is.
     pub(super) fn position(&self, aliases: &[&str]) -> Option<usize> {
-        let respelled = |name: &str, alias: &str| key(name) == key(alias) && has_own_unit(name);
+        let respelled = |name: &str, alias: &str| is_respelled(name, alias) && has_own_unit(name);
         self.find(aliases, is_spelled).or_else(|| self.find(aliases, respelled))
     }
 
@@ -76,14 +77,15 @@ impl Header {
 
     /// A column that would have one of these names, but for a unit that is not Slurm's.
     pub(super) fn in_other_unit(&self, aliases: &[&str]) -> Option<usize> {
-        self.find(aliases, |name, alias| key(name) == key(alias) && !has_own_unit(name))
+        self.find(aliases, |name, alias| is_respelled(name, alias) && !has_own_unit(name))
     }
 
     /// The letters of each name in lower case, or none for a column that is read under no name.
     pub(super) fn keys(&self) -> impl Iterator<Item = String> {
         self.names.iter().map(|name| {
-            let is_read = self.position(&[&key(name)]).is_some_and(|at| self.names[at] == *name);
-            if is_read { key(name) } else { String::new() }
+            let key = key(name);
+            let is_read = self.position(&[&key]).is_some_and(|at| self.names[at] == *name);
+            if is_read { key } else { String::new() }
         })
     }
 
@@ -152,6 +154,10 @@ fn line_count(lines: &[&str]) -> usize {
 
 fn is_spelled(name: &str, alias: &str) -> bool {
     name.replace(' ', "").eq_ignore_ascii_case(alias)
+}
+
+fn is_respelled(name: &str, alias: &str) -> bool {
+    is_same_name(name_and_unit(name).0, alias)
 }
 
 fn key(name: &str) -> String {
